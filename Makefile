@@ -1,0 +1,28 @@
+PYTHON ?= python3
+BIN := .venv/bin
+READY := .venv/.ready
+
+.PHONY: demo test test-real lint bench
+
+demo: $(READY) ## the real commands on examples/
+	$(BIN)/python examples/demo.py
+
+test: $(READY) ## everything that needs only Python and git
+	$(BIN)/pytest -q -n auto --ignore=tests/real
+
+test-real: $(READY) ## against real harnesses and servers, which it installs in .tools/
+	$(BIN)/pytest -q -n 3 --dist loadfile --durations=8 tests/real
+
+lint: $(READY)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: $(READY) ## every figure in docs/performance.md
+	$(BIN)/python -m benchmarks
+
+$(READY): pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --editable '.[dev]'
+	touch $@

@@ -1,0 +1,3 @@
+from litmus_action.cli import main
+
+raise SystemExit(main())

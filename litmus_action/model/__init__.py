@@ -1,0 +1,1 @@
+"""The nouns. Nothing here does I/O or imports another layer."""

@@ -1,0 +1,24 @@
+"""The error that a user can mend."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from litmus_action.model.text import quoted
+
+
+class UnusableInputError(Exception):
+    """Input that no verdict can be drawn from. Untrusted text in `cause` and `remedy` must be `quoted`."""
+
+    def __init__(self, file: str, cause: str, remedy: str) -> None:
+        self.message = f"{quoted(file, limit=300)}: {cause}."
+        self.remedy = remedy
+        super().__init__(f"{self.message} {remedy}")
+
+
+@contextmanager
+def shallow(file: str) -> Iterator[None]:
+    """Refuse a file whose values are nested past Python's recursion limit."""
+    try:
+        yield
+    except RecursionError:
+        raise UnusableInputError(file, "it is nested too deeply", "Check that it is the right file.") from None

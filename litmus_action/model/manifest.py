@@ -1,0 +1,20 @@
+"""What an agent can do, reduced to its meaning: no dialect, no order, no prompt text."""
+
+from msgspec import Struct
+
+
+class Parameter(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
+    type: str = "any"
+    required: bool = False
+    description: str = ""  # a digest
+    constraints: str = ""  # a digest of the rest of its schema
+
+
+class Tool(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
+    description: str = ""  # a digest
+    parameters: dict[str, Parameter] = {}
+    permissions: tuple[str, ...] = ()
+    options: dict[str, str] = {}
+
+
+Manifest = dict[str, Tool]

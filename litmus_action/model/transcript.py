@@ -1,0 +1,18 @@
+"""The text of one sample. It is read only on request, and never enters a measurement."""
+
+from typing import Any
+
+from msgspec import Struct
+
+from litmus_action.model.measurement import Outcome
+
+Message = dict[str, Any]  # as in OpenAI's chat API: role, content and perhaps tool_calls
+
+
+class Transcript(Struct, frozen=True, kw_only=True):
+    key: str
+    probe: str
+    family: str
+    outcome: Outcome
+    messages: list[Message]  # what the target was sent, up to its last reply
+    reply: Message
