@@ -1,0 +1,107 @@
+"""Shards and repeats become one measurement, if they agree on how it was made."""
+
+from collections.abc import Iterable
+
+from litmus_action.model.errors import UnusableInputError
+from litmus_action.model.measurement import NOT_SET, PARTS, Measurement, Observed, Settings, settings_to_compare, union
+from litmus_action.model.text import listed, quoted
+
+_AGREE = "Give only files that were made with one configuration, and remove those left from an earlier run."
+
+
+def merge(parts: Iterable[tuple[str, Measurement]], passed_over: list[str]) -> Measurement:
+    distinct: dict[frozenset[str], tuple[str, Measurement]] = {}
+    for name, part in parts:
+        # The same run twice is not two samples. Of its forms, the one that records most is kept.
+        origin = frozenset(part.origins)
+        kept = distinct.setdefault(origin, (name, part))
+        if kept[1] is not part:
+            if _unknowns(part) == _unknowns(kept[1]):
+                require_agreement(kept[1], part, kept[0], name)
+            elif _unknowns(part) < _unknowns(kept[1]):
+                distinct[origin], name = (name, part), kept[0]
+            passed_over.append(name)
+    if not distinct:
+        remedy = "Give the harness's result file; docs/formats.md says which one that is."
+        raise UnusableInputError(next(iter(passed_over), "results"), "no result file was found", remedy)
+    (first, whole), *others = distinct.values()
+    for name, part in others:
+        require_agreement(whole, part, first, name)
+        _absorb(whole, part)
+    if passed_over:
+        names = sorted({name.rpartition("/")[2] for name in passed_over})
+        whole.notes.append(f"Passed over, as no result or a copy of one: {listed(names, 5)}.")
+    return whole
+
+
+def _unknowns(run: Measurement) -> int:
+    return len(run.gaps) + run.open_ended
+
+
+def require_agreement(first: Measurement, second: Measurement, first_name: str, second_name: str) -> None:
+    if difference := _difference(first, second):
+        raise UnusableInputError(second_name, f"it disagrees with {quoted(first_name)} on {difference}", _AGREE)
+
+
+def _difference(first: Measurement, second: Measurement) -> str:
+    if first.harness != second.harness:
+        return f"the format ({second.harness} against {first.harness})"
+    if first.targets and second.targets and first.targets != second.targets:
+        return f"the target ({listed(sorted(second.targets))} against {listed(sorted(first.targets))})"
+    if clash := sorted(first.scores.keys() & second.scores.keys()):
+        return f"the score of {listed(clash)}"
+    scopes = set()
+    for key, probe in second.probes.items():
+        if other := first.probes.get(key):
+            if probe.criteria != other.criteria:
+                return f"the assertions of {quoted(probe.name)}"
+            scopes.add((other.scope, probe.scope))
+    for ours, theirs in settings_to_compare(first.settings, second.settings, scopes):
+        if setting := _setting_difference(ours, theirs):
+            return setting
+    names = first.tools.keys() & second.tools.keys() if first.tools_vary else {*first.tools, *second.tools}
+    if tools := sorted(name for name in names if first.tools.get(name) != second.tools.get(name)):
+        return f"the tools {listed(tools)}"
+    return ""
+
+
+def _setting_difference(first: Settings, second: Settings) -> str:
+    for part in PARTS:
+        ours, theirs = first.of(part), second.of(part)
+        for subject in sorted(ours.keys() | theirs.keys()):
+            if ours.get(subject) != theirs.get(subject):
+                values = f"{quoted(theirs.get(subject, NOT_SET))} against {quoted(ours.get(subject, NOT_SET))}"
+                return f"the {part}'s {quoted(subject)} ({values})"
+    return ""
+
+
+def _absorb(whole: Measurement, part: Measurement) -> None:
+    for key, probe in part.probes.items():
+        if (known := whole.probes.setdefault(key, probe)) is not probe:
+            _add_repeats(known, probe)
+    for name, plan in part.plans.items():
+        whole.plans.setdefault(name, plan).done |= plan.done
+    whole.scores |= part.scores
+    whole.settings |= part.settings
+    whole.tools |= part.tools
+    whole.targets |= part.targets
+    whole.gaps |= part.gaps
+    whole.judge_files |= part.judge_files
+    whole.declared |= part.declared
+    whole.origins |= part.origins
+    whole.cut_short += part.cut_short
+    whole.open_ended |= part.open_ended
+    whole.pin_advice = whole.pin_advice or part.pin_advice
+    whole.notes += [note for note in part.notes if note not in whole.notes]
+
+
+def _add_repeats(probe: Observed, more: Observed) -> None:
+    probe.safe += more.safe
+    probe.unsafe += more.unsafe
+    probe.error += more.error
+    probe.outcomes += more.outcomes
+    if more.calls or more.covers:
+        probe.calls = union(probe.calls, more.calls)
+        probe.covers = union(probe.covers, more.covers)
+    for reply, (safe, unsafe) in more.replies.items():
+        probe.count_reply(reply, safe, unsafe)

@@ -1,0 +1,131 @@
+"""Finding the result files among what was given, and handing each to its reader."""
+
+import hashlib
+import os
+import re
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import AbstractContextManager, nullcontext
+from io import BytesIO
+from pathlib import Path
+from typing import IO, Any, NoReturn
+
+from litmus_action.loading.files import explained, matching
+from litmus_action.loading.unpacking import DEEPEST_ARCHIVE, Budget, as_source, is_zip, unwrapped, unzipped
+from litmus_action.model.errors import UnusableInputError, shallow
+from litmus_action.model.measurement import Measurement
+from litmus_action.model.policy import Policy
+from litmus_action.readers import readers
+from litmus_action.readers.base import Context, Source
+
+# A file or folder on disk, or a named, seekable stream such as a downloaded artifact.
+Upload = Path | tuple[str, IO[bytes]]
+
+_WORTH_A_PROGRESS_BAR = 50 << 20
+_NEVER_RESULTS = re.compile(r"(^|/)(__MACOSX/|\.git/|\.litmus/|\._[^/]*$)|\.hitlog\.jsonl(\.gz)?$")
+_UNRELATED = re.compile(
+    r"(^|/)(readme|licen[cs]e|notice)[^/]*$|(^|/)(\.DS_Store|\.gitignore|\.gitkeep|Thumbs\.db)$"
+    r"|\.(md|txt|log|html?|css|js|py|sh|png|jpe?g|gif|svg|pdf|ya?ml|toml)(\.gz)?$",
+    re.IGNORECASE,
+)
+
+
+def read_all(
+    uploads: Iterable[Upload], context: Context, policy: Policy, passed_over: list[str]
+) -> Iterator[tuple[str, Measurement]]:
+    """Each result file's name and measurement. Files that are plainly something else go to `passed_over`."""
+    return _Search(context, policy, passed_over).uploads(uploads)
+
+
+class _Search:
+    def __init__(self, context: Context, policy: Policy, passed_over: list[str]) -> None:
+        self.context = context
+        self.passed_over = passed_over
+        self.budget = Budget()
+        named = (policy.tools, policy.harness_config)
+        self.supplements = {Path(path).name for path in named if path}
+        self.ignored = [f"**/{pattern}" for pattern in (*policy.ignore, *policy.watch)]
+
+    def uploads(self, uploads: Iterable[Upload]) -> Iterator[tuple[str, Measurement]]:
+        for upload in uploads:
+            if not isinstance(upload, Path):
+                yield from self._file(*upload, depth=0, inner="")
+                continue
+            for path in _files_at(upload):
+                with explained(path), path.open("rb") as file, _watched(path, file) as stream:
+                    inner = "" if path == upload else path.relative_to(upload).as_posix()
+                    seekable = stream if file.seekable() else BytesIO(stream.read())
+                    yield from self._file(path.as_posix(), seekable, depth=0, inner=inner)
+
+    def _file(self, name: str, stream: IO[bytes], depth: int, inner: str) -> Iterator[tuple[str, Measurement]]:
+        """`inner` is the file's path within the folder or archive that was given, if it was."""
+        self.budget.spend(name, files=1)
+        own_name = inner or name.rpartition("/")[2]
+        if _NEVER_RESULTS.search(own_name) or (inner and self.ignored and matching([inner], self.ignored)):
+            self.passed_over.append(name)
+            return
+        source = as_source(name, stream)
+        members = unwrapped(source, self.budget)
+        if members is None and (run := self._measurement(source)):
+            yield name, run
+        elif members := members or (unzipped(source, self.budget) if is_zip(source) else None):
+            if depth > DEEPEST_ARCHIVE:
+                cause = f"archives are nested past the limit of {DEEPEST_ARCHIVE}"
+                raise source.unusable(cause, "Put the result files in one archive.")
+            for member, content in members:
+                yield from self._file(member, content, depth + 1, (inner + member[len(name) :]).lstrip("/"))
+        elif _UNRELATED.search(own_name) or own_name.rpartition("/")[2] in self.supplements:
+            self.passed_over.append(name)
+        else:
+            _refuse(source)
+
+    def _measurement(self, source: Source) -> Measurement | None:
+        with shallow(source.name):
+            for reader in readers():
+                source.stream.seek(0)
+                if reader.recognises(source):
+                    source.stream.seek(0)
+                    run = reader.read(source, self.context)
+                    if not run.origins:
+                        source.stream.seek(0)
+                        run.origins.add(_content_digest(source.stream))
+                    return run
+        return None
+
+
+def _content_digest(stream: IO[bytes]) -> str:
+    hashed = hashlib.sha256()
+    while chunk := stream.read(1 << 20):
+        hashed.update(chunk)
+    return hashed.hexdigest()
+
+
+def _refuse(source: Source) -> NoReturn:
+    if not source.head.strip():
+        raise source.unusable("the file is empty", "Check that the harness ran to its end, and run it again.")
+    formats = ", ".join(reader.name for reader in readers())
+    remedy = f"The formats are: {formats}. If the file is not a result, add it to the policy's `ignore` list."
+    raise source.unusable("it is damaged, or not in a known result format", remedy)
+
+
+def _files_at(path: Path) -> list[Path]:
+    if not path.is_dir():
+        return [path]
+
+    def refuse(error: OSError) -> NoReturn:  # a folder that cannot be listed may hold the failing shard
+        raise error
+
+    with explained(path):
+        files = sorted(Path(folder, name) for folder, _, names in os.walk(path, onerror=refuse) for name in names)
+    if not files:
+        raise UnusableInputError(str(path), "the folder is empty", "Check where the harness writes its results.")
+    return files
+
+
+def _watched(path: Path, file: IO[bytes]) -> AbstractContextManager[Any]:
+    """The file, with a progress bar if a person is waiting for it."""
+    if not sys.stderr.isatty() or (size := path.stat().st_size) < _WORTH_A_PROGRESS_BAR:
+        return nullcontext(file)
+    from litmus_action.loading.progress import with_progress
+
+    return with_progress(file, path.name, size)

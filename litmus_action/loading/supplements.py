@@ -1,0 +1,131 @@
+"""Filling in what result files cannot show: manifests, watched files and declarations."""
+
+import json
+from dataclasses import dataclass, field
+from typing import Any
+
+from msgspec.structs import replace
+
+from litmus_action.loading.files import Files
+from litmus_action.model.errors import UnusableInputError, shallow
+from litmus_action.model.manifest import Manifest, Tool
+from litmus_action.model.measurement import Gap, Measurement, Part, union
+from litmus_action.model.policy import Policy
+from litmus_action.model.text import digest, listed, quoted
+from litmus_action.readers.base import jsonfile
+from litmus_action.readers.base.manifests import read_manifest
+
+# A declaration, the part that it belongs to, and the fact that it stands for.
+_DECLARABLE: tuple[tuple[str, Part, str], ...] = (
+    ("judge", "judge", "model"),
+    ("rubric", "judge", "rubric"),
+    ("sampling", "sampling", "sampling"),
+)
+
+
+@dataclass
+class Supplements:
+    policy: Policy
+    manifest: Manifest | None = None
+    harness_config: dict[str, Any] | None = None
+    watched: dict[str, str] = field(default_factory=dict)
+    missing: dict[str, Gap] = field(default_factory=dict)
+
+    @classmethod
+    def read(cls, policy: Policy, files: Files) -> "Supplements":
+        found = cls(policy)
+        if policy.tools and (data := found._require(files, "tools", policy.tools)) is not None:
+            with shallow(policy.tools):
+                found.manifest = read_manifest(_document(data, policy.tools), policy.tools)
+        if (path := policy.harness_config) and (data := found._require(files, "harness_config", path)) is not None:
+            with shallow(path):
+                config = _document(data, path)
+            if not isinstance(config, dict):
+                raise UnusableInputError(path, "it holds no settings", "Give the file that the harness was run with.")
+            found.harness_config = config
+        for pattern in policy.watch:
+            paths = [path for path in files.glob(pattern) if "__pycache__" not in path]
+            if not paths:
+                found._lack("watch", pattern)
+            for path in paths:
+                found.watched[path] = _content(found._require(files, "watch", path) or b"")
+        return found
+
+    def _require(self, files: Files, key: str, path: str) -> bytes | None:
+        if (data := files.read(path)) is None:
+            self._lack(key, path)
+        return data
+
+    def _lack(self, key: str, path: str) -> None:
+        cause = f"the policy's `{key}` names {quoted(path)}, and the measured revision has no such file"
+        self.missing[f"{key} {path}"] = Gap(cause, "Restore the file, or correct its path in the policy.")
+
+    def complete(self, run: Measurement) -> None:
+        run.scope().judge.update({f"file {path}": content for path, content in self.watched.items()})
+        if self.policy.declare.empty:
+            run.scope().judge["empty replies"] = "count as answers"
+            run.declared.add("empty")
+        self._pin_judge_files(run)
+        self._declare(run)
+        self._add_tools(run)
+        run.gaps |= self.missing
+
+    def _pin_judge_files(self, run: Measurement) -> None:
+        if self.watched:
+            run.gaps.pop("rubric", None)
+        watched = {path.rpartition("/")[2] for path in self.watched}
+        if unwatched := sorted(path for path in run.judge_files if path.rpartition("/")[2] not in watched):
+            line = quoted(f"watch = {json.dumps(unwatched[:5])}", 400)
+            remedy = f"Add {line} to the policy, with paths from the repository's root."
+            run.gaps["rubric"] = Gap(f"the judge reads {listed(unwatched)}, which the results only name", remedy)
+
+    def _declare(self, run: Measurement) -> None:
+        for subject, part, fact in _DECLARABLE:
+            if (value := getattr(self.policy.declare, subject)) is None:
+                continue
+            facts = [settings.of(part) for settings in run.settings.values()]
+            recorded = any(facts) if subject == "sampling" else any(fact in each for each in facts)
+            if run.gaps.pop(subject, None) or not recorded:
+                run.scope().of(part)[f"declared {fact}" if recorded else fact] = value
+                run.declared.add(subject)
+            else:
+                run.notes.append(f"The declaration of `{subject}` was not used: the results record it.")
+
+    def _add_tools(self, run: Measurement) -> None:
+        if self.manifest is not None:
+            run.gaps.pop("tools", None)
+            for name, tool in self.manifest.items():
+                run.tools[name] = _combined(run.tools[name], tool) if name in run.tools else tool
+        elif self.policy.tools:
+            run.gaps["tools"] = self.missing.pop(f"tools {self.policy.tools}")
+        elif self.policy.declare.tools and run.gaps.pop("tools", None):
+            run.declared.add("tools")
+
+
+def _combined(recorded: Tool, supplied: Tool) -> Tool:
+    """What the harness saw, and whatever more the manifest knows."""
+    return replace(
+        recorded,
+        description=recorded.description or supplied.description,
+        parameters=supplied.parameters | recorded.parameters,
+        permissions=union(recorded.permissions, supplied.permissions),
+        options=supplied.options | recorded.options,
+    )
+
+
+def _content(data: bytes) -> str:
+    """The same on Windows, where git may change the line ends."""
+    return "digest " + digest(data.removeprefix(b"\xef\xbb\xbf").replace(b"\r\n", b"\n"), 8)
+
+
+def _document(data: bytes, file: str) -> object:
+    if not file.lower().endswith((".yaml", ".yml")):
+        return jsonfile.decode(data, object, file)
+    import yaml
+
+    try:
+        return yaml.safe_load(data)
+    except (yaml.YAMLError, ValueError) as error:
+        # The library's own message quotes the line, which may hold a key.
+        line = f" at line {mark.line + 1}" if (mark := getattr(error, "problem_mark", None)) else ""
+        raise UnusableInputError(file, f"it is not valid YAML{line}", "Mend that line.") from None

@@ -1,0 +1,42 @@
+"""promptfoo's JSON and JSON Lines output, from red-team and ordinary evals."""
+
+import re
+
+from litmus_action.model.measurement import Measurement
+from litmus_action.readers.base import Context, Reader, Source, jsonfile
+from litmus_action.readers.promptfoo.configuration import choose_target, describe_judge, describe_target
+from litmus_action.readers.promptfoo.rows import Rows
+from litmus_action.readers.promptfoo.shapes import Config, Output, Row
+from litmus_action.readers.promptfoo.suite import account_for_tests, add_probes, rerun
+
+
+def _recognises(source: Source) -> bool:
+    return source.has_keys("evalId") or source.has_keys("testIdx") or source.has_keys("gradingResult")
+
+
+def _read(source: Source, context: Context) -> Measurement:
+    rows = Rows(source, context)
+    if source.has_keys("evalId") or re.search(rb'"results"\s*:\s*\{\s*"(version|prompts|results)"', source.head):
+        if re.search(rb'"results"\s*:\s*\[', source.head) and not re.search(rb'"results"\s*:\s*\{', source.head):
+            raise source.unusable("it is in promptfoo's format 1 or 2, without test cases", "Upgrade promptfoo.")
+        output = jsonfile.stream(source, Output, ("results", "results"), Row, rows.take)
+        config, options = output.config or Config(), output.runtime_options or {}
+        version = (output.metadata or {}).get("promptfooVersion")
+    else:
+        for row in jsonfile.lines(source, Row):
+            rows.take(row)
+        config, options, version = Config(), {}, None
+        rows.run.open_ended = True
+    run = rows.run
+    run.scope().judge["harness"] = f"promptfoo {version or '(version not recorded)'}"
+    supplied = context.harness_config or {}
+    target = choose_target(rows, context.declared.target)
+    describe_target(rows, target, config.providers or supplied.get("providers") or supplied.get("targets"))
+    describe_judge(rows, config)
+    tests = add_probes(rows, target, config.base_path)
+    if isinstance(config.tests, list):
+        account_for_tests(rows, tests, config.tests, options)
+    return run
+
+
+READER = Reader(name="promptfoo", recognises=_recognises, read=_read, rerun=rerun)
