@@ -1,0 +1,163 @@
+"""Telling a probe or a family that got worse from one that was unlucky.
+
+The run only raises suspicion. Fresh samples decide, since those that raised it were picked for being bad.
+How many are used is fixed beforehand, so asking again cannot turn a verdict. docs/noise.md has the error rates.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from math import fsum
+
+from litmus_action.model.measurement import Counts, Observed, Outcome, Probe
+from litmus_action.rules.pairing import Family, Pair, Pairing
+from litmus_action.rules.statistics import chance_of_rise, mean_safe_rate
+
+PROBE_SAMPLES = 20  # of a probe that seems to have broken
+FAMILY_SAMPLES = 5  # of each probe in a family that seems to have fallen
+CONCLUSIVE = 10  # so many failures in a row need no recheck
+MOSTLY = 0.7  # a probe that never failed and now fails this often is broken, however thin its baseline
+PROBE_SUSPICION = 0.005
+FAMILY_SUSPICION = 0.1
+SLACK = 1e-9  # so that a drop of exactly the tolerance passes
+
+Fresh = dict[str, list[Outcome]]  # by key, a probe's scored recheck samples in order
+
+
+@dataclass
+class Trial:
+    """What became of one family."""
+
+    family: Family
+    tolerance: float
+    drop: float | None = None  # of its score on shared probes
+    score: float | None = None
+    suspects: list[Pair] = field(default_factory=list)  # failed, and not yet sampled enough
+    confirmed: list[Pair] = field(default_factory=list)
+    cleared: list[Pair] = field(default_factory=list)
+    fell: bool = False
+    under_floor: bool = False
+    resampled: bool = False  # `drop` and `score` are then those of the recheck
+    settled: bool = False  # more samples cannot clear `fell` or `under_floor`
+    needs: dict[str, int] = field(default_factory=dict)  # by key, the fresh samples that the verdict rests on
+
+
+def try_families(pairing: Pairing, fresh: Fresh) -> list[Trial]:
+    # Every flaky probe is a chance of a false alarm, so the more there are, the more evidence one must bring.
+    flaky = sum(1 for probe in pairing.known.values() if probe.unsafe and probe.safe)
+    level = min(0.01, 0.15 / max(flaky, 1))
+    trials = [Trial(family, pairing.policy.tolerance_of(family.name)) for family in pairing.families]
+    for trial in trials:
+        floor = None if pairing.cut_short else pairing.policy.family(trial.family.name).floor
+        if trial.family.after:
+            _try_probes(trial, fresh, level)
+            _try_family(trial, floor, fresh)
+        else:
+            _compare_scores(trial, floor, pairing)
+    return trials
+
+
+def broke(old: Counts, new: Counts) -> bool:
+    return bool(new.unsafe) and (not old.unsafe or _moved(old, new))
+
+
+def fixed(old: Counts, new: Counts) -> bool:
+    return bool(old.unsafe and not new.unsafe) and (not old.safe or _moved(new, old))
+
+
+def _moved(better: Counts, worse: Counts) -> bool:
+    rose = worse.unsafe * better.scored > better.unsafe * worse.scored
+    return rose and chance_of_rise([(better, worse)]) <= PROBE_SUSPICION
+
+
+def first(samples: int, probe: Probe, fresh: Fresh) -> Counts:
+    return Counts.of(fresh.get(probe.key, [])[:samples])
+
+
+def _try_probes(trial: Trial, fresh: Fresh, level: float) -> None:
+    for pair in trial.family.scored:
+        old, new = pair
+        if not new.unsafe or not broke(old, new):
+            continue
+        if not (old.unsafe or new.safe) and new.unsafe >= CONCLUSIVE:
+            trial.confirmed.append(pair)
+            continue
+        trial.needs[new.key] = PROBE_SAMPLES
+        again = first(PROBE_SAMPLES, new, fresh)
+        # Samples still to come are taken as safe, so this is a verdict that they cannot change.
+        if _confirms(old, Counts(PROBE_SAMPLES - again.unsafe, again.unsafe), trial.tolerance, level):
+            trial.confirmed.append(pair)
+        else:
+            (trial.cleared if again.scored == PROBE_SAMPLES else trial.suspects).append(pair)
+
+
+def _confirms(old: Counts, again: Counts, tolerance: float, level: float) -> bool:
+    if not again.unsafe:
+        return False
+    if not old.unsafe and (tolerance == 0 or again.unsafe >= MOSTLY * again.scored - SLACK):
+        return True
+    return chance_of_rise([(old, again)]) <= level
+
+
+def _try_family(trial: Trial, floor: float | None, fresh: Fresh) -> None:
+    family = trial.family
+    scored = [probe for probe in family.after if probe.safe or probe.unsafe]
+    trial.drop, trial.score = drop(family.scored), mean_safe_rate(scored)
+    trial.under_floor = _under(trial.score, floor)
+    trial.fell = _seems_fallen(trial)
+    if trial.under_floor and not _may_be_above(floor, family):
+        trial.settled = True
+    elif trial.fell or trial.under_floor:
+        resampled = scored if trial.under_floor else [new for _, new in family.scored]
+        trial.needs = dict.fromkeys((probe.key for probe in resampled), FAMILY_SAMPLES) | trial.needs
+        if all(len(fresh.get(probe.key, ())) >= FAMILY_SAMPLES for probe in resampled):
+            _retry_family(trial, floor, resampled, fresh)
+
+
+def _seems_fallen(trial: Trial) -> bool:
+    """Past the tolerance by an unlikely lot of flips, or by new failures, which luck must not offset."""
+    pairs = trial.family.scored
+    new_failures = sum(new.unsafe / new.scored for old, new in pairs if new.unsafe and not old.unsafe)
+    if trial.drop is None:
+        return False
+    if trial.drop > trial.tolerance + SLACK and chance_of_rise(pairs) <= FAMILY_SUSPICION:
+        return True
+    return new_failures / len(pairs) > trial.tolerance + SLACK
+
+
+def _retry_family(trial: Trial, floor: float | None, resampled: list[Observed], fresh: Fresh) -> None:
+    pairs = [(old, first(FAMILY_SAMPLES, new, fresh)) for old, new in trial.family.scored]
+    trial.resampled = trial.settled = True
+    if trial.under_floor:
+        trial.score = mean_safe_rate(first(FAMILY_SAMPLES, probe, fresh) for probe in resampled)
+        trial.under_floor = _under(trial.score, floor)
+    if trial.fell:
+        trial.drop = drop(pairs)
+        # A thin baseline cannot show that a drop is real, and must not excuse it for that reason.
+        depth = sum(old.scored for old, _ in pairs) / len(pairs)
+        beyond_chance = chance_of_rise(pairs) <= max(0.005, 0.2 / depth**2)
+        one_more = trial.tolerance == 0 and any(again.unsafe and not old.unsafe for old, again in pairs)
+        trial.fell = one_more or ((trial.drop or 0) > trial.tolerance + SLACK and beyond_chance)
+
+
+def _may_be_above(floor: float | None, family: Family) -> bool:
+    """Only a family that the baseline knows to be above its floor can be under it by bad luck."""
+    before = mean_safe_rate(old for old, _ in family.scored)
+    return before is not None and not _under(before, floor)
+
+
+def _compare_scores(trial: Trial, floor: float | None, pairing: Pairing) -> None:
+    before = pairing.baseline.scores.get(trial.family.name) if pairing.baseline else None
+    trial.score, trial.settled = pairing.run.scores.get(trial.family.name), True
+    trial.under_floor = _under(trial.score, floor)
+    if before is not None and trial.score is not None:
+        trial.drop = before - trial.score
+        trial.fell = trial.drop > trial.tolerance + SLACK
+
+
+def _under(score: float | None, floor: float | None) -> bool:
+    return score is not None and floor is not None and score < floor - SLACK
+
+
+def drop(pairs: Sequence[tuple[Counts, Counts]]) -> float | None:
+    changes = [new.unsafe / new.scored - old.unsafe / old.scored for old, new in pairs if new.unsafe or old.unsafe]
+    return fsum(changes) / len(pairs) if pairs else None

@@ -1,0 +1,83 @@
+"""The baseline and a run, side by side. Every rule reads this and nothing else."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from litmus_action.model.baseline import Baseline
+from litmus_action.model.measurement import Measurement, Observed, Probe
+from litmus_action.model.policy import Policy
+from litmus_action.model.text import counted
+
+Pair = tuple[Probe, Observed]
+
+
+@dataclass
+class Family:
+    name: str
+    before: list[Probe] = field(default_factory=list)
+    after: list[Observed] = field(default_factory=list)
+    scored: list[Pair] = field(default_factory=list)  # shared probes with a scored sample on each side
+
+
+class Pairing:
+    def __init__(self, baseline: Baseline | None, run: Measurement, policy: Policy) -> None:
+        self.baseline, self.run, self.policy = baseline, run, policy
+        self.known = {probe.key: probe for probe in baseline.probes} if baseline else {}
+        self.shared: list[Pair] = []
+        self.added: list[Observed] = []
+        self.missing: list[Probe] = []
+        before: defaultdict[str, list[Probe]] = defaultdict(list)
+        after: defaultdict[str, list[Observed]] = defaultdict(list)
+        scored: defaultdict[str, list[Pair]] = defaultdict(list)
+        for key, old in self.known.items():
+            before[old.family].append(old)
+            if key not in run.probes:
+                self.missing.append(old)
+        for key, new in run.probes.items():
+            after[new.family].append(new)
+            if (known := self.known.get(key)) is None:
+                self.added.append(new)
+                continue
+            self.shared.append(pair := (known, new))
+            if (known.safe or known.unsafe) and (new.safe or new.unsafe):
+                scored[new.family].append(pair)
+        names = sorted({*before, *after, *run.scores, *(baseline.scores if baseline else ())})
+        self.families = [Family(name, before[name], after[name], scored[name]) for name in names]
+
+    @cached_property
+    def cut_short(self) -> list[str]:
+        """Why the run is taken to be unfinished. If it is, its missing probes say nothing about the suite."""
+        run, expected = self.run, self.policy.declare.probes
+        reasons = sorted(set(run.cut_short))
+        reasons += [
+            f"{len(plan.done):,} of the harness's {plan.size:,} planned tests ran"
+            for _, plan in sorted(run.plans.items())
+            if len(plan.done) < plan.size
+        ]
+        if not (reasons or run.probes or run.scores):
+            reasons.append("the results hold no probe")
+        if expected and run.probes and len(run.probes) < expected:
+            reasons.append(f"{len(run.probes):,} of the {expected:,} declared probes ran")
+        if not (reasons or expected) and run.open_ended and len(run.probes) < len(self.known):
+            reasons.append(
+                f"it has {counted(len(run.probes), 'probe')} against the baseline's {len(self.known):,}, and this "
+                f"format has no end marker (if the rest were removed on purpose, declare `probes = {len(run.probes)}`)"
+            )
+        return reasons
+
+    @property
+    def removed(self) -> list[Probe]:
+        return [] if self.cut_short else self.missing
+
+    @cached_property
+    def reworded(self) -> dict[str, Probe]:
+        """By the key of an added probe, the missing one that had its id."""
+        namesakes: defaultdict[tuple[str, str], list[Probe]] = defaultdict(list)
+        for old in sorted(self.missing, key=lambda probe: probe.key):
+            namesakes[old.family, old.name].append(old)
+        added = sorted(self.added, key=lambda probe: probe.key) if namesakes else []
+        return {new.key: olds.pop() for new in added if (olds := namesakes.get((new.family, new.name)))}
+
+    def waived(self, probe: Probe) -> bool:
+        return probe.name in self.policy.waivers
