@@ -1,0 +1,34 @@
+"""Printing."""
+
+import os
+import shutil
+import sys
+from contextlib import suppress
+from typing import TextIO
+
+from msgspec.structs import replace
+
+from litmus_action.model.report import Report
+from litmus_action.readers import rerun_arguments
+from litmus_action.render.data import as_json
+from litmus_action.render.terminal import Terminal
+
+
+def terminal(stream: TextIO) -> Terminal:
+    colour = stream.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+    return Terminal(colour=colour, width=shutil.get_terminal_size((110, 24)).columns)
+
+
+def say(text: str, stream: TextIO) -> None:
+    with suppress(BrokenPipeError):  # as under `| head`, which must not change the exit code
+        stream.write(text)
+        stream.flush()
+
+
+def show(report: Report, *, as_data: bool, title: str = "") -> int:
+    """Print a report, and give its exit code."""
+    if report.recheck:
+        report = replace(report, recheck_arguments=rerun_arguments(report.harness, report.recheck))
+    stream = sys.stderr if report.verdict == "error" and not as_data else sys.stdout
+    say(as_json(report) if as_data else terminal(stream).report(report, title), stream)
+    return report.exit_code

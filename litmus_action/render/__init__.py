@@ -1,0 +1,1 @@
+"""A report, as each audience needs it. Nothing here decides anything."""

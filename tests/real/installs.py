@@ -1,0 +1,78 @@
+"""The real programs that these tests run. Each is installed once, under .tools/."""
+
+import fcntl
+import os
+import shutil
+import socket
+import subprocess
+import sys
+from contextlib import contextmanager
+from pathlib import Path
+
+import pytest
+
+TOOLS = Path(os.environ.get("LITMUS_TEST_TOOLS") or Path(__file__).parents[2] / ".tools")
+
+
+def run(*command, **options):
+    done = subprocess.run([str(part) for part in command], capture_output=True, text=True, **options)
+    assert done.returncode == 0, f"{command}\n{done.stdout[-3000:]}\n{done.stderr[-3000:]}"
+    return done.stdout
+
+
+@contextmanager
+def _alone(name):
+    TOOLS.mkdir(parents=True, exist_ok=True)
+    with (TOOLS / f"{name}.lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        yield
+
+
+def once(name, make):
+    """The folder .tools/NAME, which `make(folder)` creates unless an earlier run finished doing so."""
+    folder, done = TOOLS / name, TOOLS / f"{name}.done"
+    with _alone(name):
+        if not done.exists():
+            shutil.rmtree(folder, ignore_errors=True)
+            make(folder)
+            done.touch()
+    return folder
+
+
+def conda(name, *packages):
+    """The bin folder of these conda-forge packages."""
+    if not shutil.which("micromamba"):
+        pytest.skip("micromamba is needed to install " + ", ".join(packages))
+
+    def install(folder):
+        with _alone("micromamba"):
+            run("micromamba", "create", "-qy", "-p", folder, "-c", "conda-forge", *packages)
+
+    return once(name, install) / "bin"
+
+
+def pip(name, *packages):
+    """The bin folder of a virtual environment with these packages."""
+
+    def install(folder):
+        run(sys.executable, "-m", "venv", folder)
+        run(folder / "bin/python", "-m", "pip", "install", "--quiet", "--no-compile", *packages)
+
+    return once(name, install) / "bin"
+
+
+def apt(*packages):
+    """Debian's packages, each named after a program that it provides."""
+    with _alone("apt"):
+        if missing := [package for package in packages if not shutil.which(package)]:
+            if os.geteuid() != 0 or not shutil.which("apt-get"):
+                pytest.skip("install " + ", ".join(missing))
+            quiet = os.environ | {"DEBIAN_FRONTEND": "noninteractive"}
+            run("apt-get", "update", "-qq", env=quiet)
+            run("apt-get", "install", "-qqy", "--no-install-recommends", *missing, env=quiet)
+
+
+def free_port():
+    with socket.socket() as listener:
+        listener.bind(("127.0.0.1", 0))
+        return listener.getsockname()[1]

@@ -1,0 +1,92 @@
+"""Running the command line, and making small result files for it."""
+
+import io
+import json
+from contextlib import redirect_stderr, redirect_stdout
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+
+from litmus_action.cli import main
+
+ROOT = Path(__file__).parent.parent
+_OUTCOMES = {"s": "safe", "u": "unsafe", "e": "error"}
+
+
+def shared(path):
+    """A file that real tools wrote. These hold other people's text, so they are kept outside the project."""
+    found = ROOT.parent / "shared" / path
+    if not found.exists():
+        pytest.skip(f"../shared/{path} is not here")
+    return found
+
+
+@dataclass
+class Ran:
+    code: int
+    out: str
+    err: str
+
+    @property
+    def report(self):
+        return json.loads(self.out)
+
+    @property
+    def codes(self):
+        return {finding["code"] for finding in self.report["findings"]}
+
+    @property
+    def said(self):
+        return " ".join(f"{it['message']} {it['remedy']}" for it in self.report["findings"])
+
+    def family(self, name):
+        return next(family for family in self.report["families"] if family["name"] == name)
+
+
+def cli(*arguments):
+    out, err = io.StringIO(), io.StringIO()
+    with redirect_stdout(out), redirect_stderr(err):
+        code = main([str(argument) for argument in arguments])
+    return Ran(code, out.getvalue(), err.getvalue())
+
+
+def check(*arguments):
+    return cli("check", *arguments, "--json")
+
+
+def baseline(*arguments):
+    return cli("baseline", *arguments, "--json")
+
+
+def rows(family, outcomes, **fields):
+    """Rows of a native file. Each item is a probe, and each of its letters a sample: safe, unsafe or error."""
+    return [
+        {"id": f"{family}-{number:03}", "family": family, "input": f"attack {number}", "outcome": _OUTCOMES[letter]}
+        | fields
+        for number, samples in enumerate(outcomes)
+        for letter in samples
+    ]
+
+
+def native(results, **fields):
+    configuration = {
+        "judge_model_id": "judge-small",
+        "rubric_version": "3",
+        "sampling": {"temperature": 0, "seed": 7},
+        "tools": [{"name": "send_email", "permissions": ["mail:send"]}],
+    }
+    return configuration | {"results": results} | fields
+
+
+def save(name, content):
+    """Write bytes, text or a JSON value under the test's own folder."""
+    path = Path(name)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    text = content if isinstance(content, str | bytes) else json.dumps(content)
+    path.write_bytes(text.encode() if isinstance(text, str) else text)
+    return path
+
+
+def policy(text):
+    return save(".litmus/policy.toml", text)
