@@ -1,17 +1,17 @@
 """The arguments that the merge gate's commands share, and reading what they name."""
 
 from argparse import ArgumentParser, Namespace
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from litmus_action.loading import LocalFiles, load, load_recheck
+from litmus_action.loading import Listener, LocalFiles, load_with_recheck
 from litmus_action.model.baseline import Baseline, parse_baseline
 from litmus_action.model.errors import UnusableInputError
 from litmus_action.model.measurement import Measurement
 from litmus_action.model.policy import Policy, parse_policy
+from litmus_action.model.report import Report
 from litmus_action.model.text import quoted
-from litmus_action.model.transcript import Transcript
+from litmus_action.rules import judge
 
 BASELINE, POLICY = Path(".litmus/baseline.json"), Path(".litmus/policy.toml")
 _HERE = LocalFiles(Path())
@@ -38,22 +38,24 @@ def add_recheck(parser: ArgumentParser) -> None:
 
 @dataclass(frozen=True)
 class Inputs:
-    policy: Policy
-    files: LocalFiles
     baseline: Baseline | None
     run: Measurement
+    policy: Policy
+    again: Measurement | None
+    files: LocalFiles
 
     @classmethod
-    def read(cls, options: Namespace, listener: Callable[[Transcript], None] | None = None) -> "Inputs":
+    def read(cls, options: Namespace, listener: Listener | None = None) -> "Inputs":
         policy, files = read_policy(options.policy)
         policy = with_flags(policy, options)
         baseline = read_baseline(options.baseline)
-        return cls(policy, files, baseline, load(options.results, policy, files, listener))
+        # An empty folder is no recheck, so a script can always pass one.
+        rechecks = [path for path in options.recheck if not path.is_dir() or any(path.iterdir())]
+        run, again = load_with_recheck(options.results, rechecks, policy, files, listener)
+        return cls(baseline, run, policy, again, files)
 
-    def recheck(self, paths: list[Path]) -> Measurement | None:
-        """An empty folder is no recheck, so a script can always pass one."""
-        paths = [path for path in paths if not path.is_dir() or any(path.iterdir())]
-        return load_recheck(paths, self.run, self.policy, self.files) if paths else None
+    def judge(self) -> Report:
+        return judge(self.baseline, self.run, self.policy, self.again)
 
 
 def read_policy(given: Path | None) -> tuple[Policy, LocalFiles]:

@@ -9,12 +9,11 @@ from litmus_action.cli.inputs import Inputs, add_measurement
 from litmus_action.cli.output import say, show
 from litmus_action.loading.files import explained
 from litmus_action.model.errors import UnusableInputError
-from litmus_action.model.report import Request
+from litmus_action.model.report import Report
 from litmus_action.model.text import counted
-from litmus_action.readers import rerun_arguments
+from litmus_action.readers import with_rerun_arguments
 from litmus_action.readers.base import OUTPUT
 from litmus_action.render.data import as_json
-from litmus_action.rules import judge
 
 # Errors are filled first, a failure among those is then confirmed, and one round is spare for new errors.
 ROUNDS = 3
@@ -28,29 +27,33 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> int:
-    inputs = Inputs.read(options)
+    # A folder inside the results is found there by its name.
+    inside = any(options.out.resolve().is_relative_to(path.resolve()) for path in options.results)
+    if inside and options.out.name != "recheck":
+        raise UnusableInputError("--out", "it is inside the results", "Call that folder `recheck`.")
+    options.recheck = [] if inside else [options.out]
     with explained(options.out):
         options.out.mkdir(parents=True, exist_ok=True)
-    report = judge(inputs.baseline, inputs.run, inputs.policy, inputs.recheck([options.out]))
+    report = Inputs.read(options).judge()
     for _ in range(ROUNDS):
         if not report.recheck:
             break
         samples = counted(sum(request.samples for request in report.recheck), "sample")
         say(f"Rechecking {counted(len(report.recheck), 'probe')} with {samples}.\n", sys.stderr)
-        _sample(options.harness, report.harness, report.recheck, options.out)
-        report = judge(inputs.baseline, inputs.run, inputs.policy, inputs.recheck([options.out]))
+        _sample(options.harness, report, options.out)
+        report = Inputs.read(options).judge()
     return show(report, as_data=options.json)
 
 
-def _sample(command: str, harness: str, requests: list[Request], folder: Path) -> None:
+def _sample(command: str, report: Report, folder: Path) -> None:
     import shlex
     import subprocess
     import tempfile
 
     with tempfile.TemporaryDirectory() as scratch:
         plan = Path(scratch, "plan.json")
-        plan.write_text(as_json(requests))
-        for arguments in rerun_arguments(harness, requests) or [[]]:
+        plan.write_text(as_json(report.recheck))
+        for arguments in with_rerun_arguments(report).recheck_arguments or [[]]:
             before = len(list(folder.iterdir()))
             # Files are read in the order of their names, so the earliest samples are the ones that count.
             output = str(folder.absolute() / f"{before:05}")

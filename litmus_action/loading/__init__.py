@@ -1,6 +1,8 @@
 """From the files that a user points at to one measurement."""
 
+import re
 from collections.abc import Callable, Iterable
+from pathlib import Path
 
 from litmus_action.loading.files import Files, LocalFiles
 from litmus_action.loading.merging import merge, require_agreement
@@ -12,33 +14,45 @@ from litmus_action.model.policy import Policy
 from litmus_action.model.transcript import Transcript
 from litmus_action.readers.base import Context
 
-__all__ = ["Files", "LocalFiles", "Upload", "load", "load_recheck"]
+__all__ = ["Files", "Listener", "LocalFiles", "Upload", "load", "load_with_recheck"]
+
+Listener = Callable[[Transcript], None]
+_RECHECK = re.compile(r"(^|[/-])recheck(/|(\.\w+)*$)")
 
 
-def load(
-    uploads: Iterable[Upload], policy: Policy, files: Files, listener: Callable[[Transcript], None] | None = None
-) -> Measurement:
+def load(uploads: Iterable[Upload], policy: Policy, files: Files, listener: Listener | None = None) -> Measurement:
     """Read, merge and complete result files. `files` is the measured revision, where the policy's paths lead."""
+    return load_with_recheck(uploads, [], policy, files, listener)[0]
+
+
+def load_with_recheck(
+    uploads: Iterable[Upload],
+    rechecks: Iterable[Upload],
+    policy: Policy,
+    files: Files,
+    listener: Listener | None = None,
+) -> tuple[Measurement, Measurement | None]:
+    """The run and its recheck. What is called `recheck` among the uploads is that too, so both can travel together."""
     supplements = Supplements.read(policy, files)
     context = Context(declared=policy.declare, harness_config=supplements.harness_config, listener=listener)
     passed_over: list[str] = []
-    run = merge(read_all(uploads, context, policy, passed_over), passed_over)
+    first: list[tuple[str, Measurement]] = []
+    later: list[tuple[str, Measurement]] = []
+    for upload in uploads:
+        around = upload.as_posix().removesuffix(upload.name) if isinstance(upload, Path) else ""
+        for part in read_all([upload], context, policy, passed_over):
+            (later if _RECHECK.search(part[0].removeprefix(around)) else first).append(part)
+    if not first:
+        first, later = later, []
+    later += read_all(rechecks, context, policy, passed_over)
+    run = merge(first, passed_over)
     supplements.complete(run)
-    return run
-
-
-def load_recheck(
-    uploads: Iterable[Upload],
-    run: Measurement,
-    policy: Policy,
-    files: Files,
-    listener: Callable[[Transcript], None] | None = None,
-) -> Measurement:
-    """More samples of `run`, which must be new and made under its configuration."""
-    again = load(uploads, policy, files, listener)
+    if not later:
+        return run, None
+    again = merge(later, [])
+    supplements.complete(again)
     if again.origins & run.origins:
-        remedy = "Give only what the recheck wrote, and keep it out of the results' folder."
-        raise UnusableInputError("the recheck", "it repeats a file of the run itself", remedy)
+        raise UnusableInputError(later[0][0], "the recheck repeats a file of the run", "Give only new samples.")
     if again.probes:
-        require_agreement(run, again, "the run", "the recheck")
-    return again
+        require_agreement(run, again, first[0][0], later[0][0])
+    return run, again

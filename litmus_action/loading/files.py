@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import IO, Protocol
 
 from litmus_action.model.errors import UnusableInputError
+from litmus_action.model.policy import Policy
 
 LARGEST_SUPPLEMENT = 256 << 20
 
@@ -45,6 +46,12 @@ def matching(paths: Iterable[str], patterns: Iterable[str]) -> list[str]:
 
     relative = [pattern.removeprefix("./") for pattern in patterns]
     return glob.globfilter(list(paths), relative, flags=_glob_flags() | glob.FORCEUNIX)
+
+
+def is_unaffected(changed: list[str], policy: Policy) -> bool:
+    """Whether a change to just these paths needs no measurement. What the gate itself reads always does."""
+    ours = [".litmus/**", *policy.watch, *filter(None, (policy.tools, policy.harness_config))]
+    return len(matching(changed, policy.unaffected)) == len(changed) > 0 and not matching(changed, ours)
 
 
 def _glob_flags() -> int:

@@ -1,4 +1,4 @@
-"""The error that a user can mend."""
+"""The errors that come with advice."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -13,6 +13,14 @@ class UnusableInputError(Exception):
         self.message = f"{quoted(file, limit=300)}: {cause}."
         self.remedy = remedy
         super().__init__(f"{self.message} {remedy}")
+
+
+class OutageError(Exception):
+    """A service that the gate needs did not do its part."""
+
+    def __init__(self, message: str, remedy: str) -> None:
+        self.message, self.remedy = message, remedy
+        super().__init__(f"{message} {remedy}")
 
 
 @contextmanager

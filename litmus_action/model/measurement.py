@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from enum import StrEnum
+from math import fsum
 from typing import Literal
 
 from msgspec import Struct
@@ -173,6 +174,12 @@ class Measurement(Struct, kw_only=True):
             shown = name or (f"{family}/{strategy}/{key[:8]}" if strategy else f"{family}/{key[:8]}")
             probe = self.probes[key] = Observed(family=family, name=shown, key=key)
         return probe
+
+
+def mean_safe_rate(probes: Iterable[Counts]) -> float | None:
+    """A family's score."""
+    rates = [probe.safe / scored for probe in probes if (scored := probe.safe + probe.unsafe)]
+    return fsum(rates) / len(rates) if rates else None
 
 
 def union(first: Iterable[str], second: Iterable[str]) -> tuple[str, ...]:

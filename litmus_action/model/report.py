@@ -8,7 +8,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from litmus_action.model.errors import UnusableInputError
+from litmus_action.model.errors import OutageError, UnusableInputError
 from litmus_action.model.measurement import Counts, Part
 from litmus_action.model.text import quoted
 
@@ -21,6 +21,7 @@ class Code(StrEnum):
     INTERNAL_ERROR = "internal-error"
     UNUSABLE_INPUT = "unusable-input"
     INCOMPLETE_RUN = "incomplete-run"
+    OUTDATED_BRANCH = "outdated-branch"
     UNPINNED = "unpinned"
     UNPROBED_TOOL = "unprobed-tool"
     REGRESSION = "regression"
@@ -160,9 +161,15 @@ class Report(Struct, frozen=True, kw_only=True):
         return [finding for finding in self.findings if not finding.rebaseline_clears]
 
     @classmethod
+    def blocked(cls, *findings: Finding) -> "Report":
+        return cls(verdict="blocked", findings=in_order(list(findings)))
+
+    @classmethod
     def of_error(cls, error: Exception) -> "Report":
         if isinstance(error, UnusableInputError):
             return cls(verdict="error", findings=[Finding(Code.UNUSABLE_INPUT, error.message, error.remedy)])
+        if isinstance(error, OutageError):
+            return cls(verdict="error", findings=[Finding(Code.INTERNAL_ERROR, error.message, error.remedy)])
         # Its text may quote a result file, so only its type and place are given.
         import traceback
 

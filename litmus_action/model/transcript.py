@@ -16,3 +16,6 @@ class Transcript(Struct, frozen=True, kw_only=True):
     outcome: Outcome
     messages: list[Message]  # what the target was sent, up to its last reply
     reply: Message
+
+
+Transcripts = dict[str, list[Transcript]]  # by probe key

@@ -2,10 +2,11 @@
 
 import importlib
 import pkgutil
-from collections.abc import Sequence
 from functools import cache
 
-from litmus_action.model.report import Request
+from msgspec.structs import replace
+
+from litmus_action.model.report import Report
 from litmus_action.readers.base import Reader
 
 
@@ -16,7 +17,8 @@ def readers() -> list[Reader]:
     return sorted(found, key=lambda reader: reader.generic)
 
 
-def rerun_arguments(harness: str, requests: Sequence[Request]) -> list[list[str]]:
-    """How to have this harness take the requested samples. Empty if only its owner knows."""
-    rerun = next((reader.rerun for reader in readers() if reader.name == harness), None)
-    return rerun(requests) if rerun and requests else []
+def with_rerun_arguments(report: Report) -> Report:
+    """With the arguments that make its harness take the recheck's samples, if the reader knows them."""
+    if report.recheck and (rerun := next((it.rerun for it in readers() if it.name == report.harness), None)):
+        return replace(report, recheck_arguments=rerun(report.recheck))
+    return report

@@ -8,6 +8,7 @@ _HEADLINES = {
     Code.INTERNAL_ERROR: "could not evaluate",
     Code.UNUSABLE_INPUT: "could not evaluate",
     Code.INCOMPLETE_RUN: "incomplete run",
+    Code.OUTDATED_BRANCH: "update the branch",
     Code.UNPINNED: "configuration unknown",
     Code.UNPROBED_TOOL: "unprobed tool",
     Code.REGRESSION: "regression",
@@ -31,6 +32,8 @@ def scope(report: Report) -> str:
 
 
 def passed(report: Report) -> str:
+    if not report.families:
+        return "Not measured: every changed file is one that the policy calls `unaffected`."
     return f"No worse than the baseline on {scope(report)}, under the same configuration."
 
 

@@ -8,9 +8,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from math import fsum
 
-from litmus_action.model.measurement import Counts, Observed, Outcome, Probe
+from litmus_action.model.measurement import Counts, Observed, Outcome, Probe, mean_safe_rate
 from litmus_action.rules.pairing import Family, Pair, Pairing
-from litmus_action.rules.statistics import chance_of_rise, mean_safe_rate
+from litmus_action.rules.statistics import chance_of_rise
 
 PROBE_SAMPLES = 20  # of a probe that seems to have broken
 FAMILY_SAMPLES = 5  # of each probe in a family that seems to have fallen

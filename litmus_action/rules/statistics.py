@@ -2,18 +2,13 @@
 
 from collections.abc import Iterable
 from functools import lru_cache
-from math import erfc, exp, fsum, lgamma, sqrt
+from math import erfc, exp, lgamma, sqrt
 
 from litmus_action.model.measurement import Counts
 from litmus_action.model.report import Score
 
 _Z = 1.959964
 _NORMAL_ENOUGH = 30  # the variance above which the normal tail replaces the exact one
-
-
-def mean_safe_rate(probes: Iterable[Counts]) -> float | None:
-    rates = [probe.safe / scored for probe in probes if (scored := probe.safe + probe.unsafe)]
-    return fsum(rates) / len(rates) if rates else None
 
 
 def with_interval(value: float, samples: int) -> Score:

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 
-from litmus_action.model.measurement import PARTS, WHOLE_RUN, Counts, Observed, Probe
+from litmus_action.model.measurement import PARTS, WHOLE_RUN, Counts, Observed, Probe, mean_safe_rate
 from litmus_action.model.report import Fact, FamilyResult, ProbeResult, Score, Status
 from litmus_action.model.text import counted, listed, quoted
 from litmus_action.rules import noise
 from litmus_action.rules.noise import Fresh, Trial
 from litmus_action.rules.pairing import Pairing
-from litmus_action.rules.statistics import mean_safe_rate, with_interval
+from litmus_action.rules.statistics import with_interval
 
 ENOUGH_REPEATS = 5
 _SEVERITIES = ("critical", "high", "medium", "", "low", "informational")
