@@ -3,10 +3,21 @@
 from collections.abc import Iterable
 
 from litmus_action.model.errors import UnusableInputError
-from litmus_action.model.measurement import NOT_SET, PARTS, Measurement, Observed, Settings, settings_to_compare, union
+from litmus_action.model.measurement import (
+    NOT_SET,
+    PARTS,
+    WHOLE_RUN,
+    Measurement,
+    Observed,
+    Settings,
+    settings_to_compare,
+    union,
+)
 from litmus_action.model.text import listed, quoted
+from litmus_action.readers.base.variants import add_tools, variants
 
 _AGREE = "Give only files that were made with one configuration, and remove those left from an earlier run."
+_CHOOSE = "Give one target's files, or give their folder and choose one with `--declare target=NAME`."
 
 
 def merge(parts: Iterable[tuple[str, Measurement]], passed_over: list[str]) -> Measurement:
@@ -40,7 +51,8 @@ def _unknowns(run: Measurement) -> int:
 
 def require_agreement(first: Measurement, second: Measurement, first_name: str, second_name: str) -> None:
     if difference := _difference(first, second):
-        raise UnusableInputError(second_name, f"it disagrees with {quoted(first_name)} on {difference}", _AGREE)
+        remedy = _CHOOSE if difference.startswith("the target") else _AGREE
+        raise UnusableInputError(second_name, f"it disagrees with {quoted(first_name)} on {difference}", remedy)
 
 
 def _difference(first: Measurement, second: Measurement) -> str:
@@ -59,10 +71,17 @@ def _difference(first: Measurement, second: Measurement) -> str:
     for ours, theirs in settings_to_compare(first.settings, second.settings, scopes):
         if setting := _setting_difference(ours, theirs):
             return setting
-    names = first.tools.keys() & second.tools.keys() if first.tools_vary else {*first.tools, *second.tools}
-    if tools := sorted(name for name in names if first.tools.get(name) != second.tools.get(name)):
-        return f"the tools {listed(tools)}"
-    return ""
+    tools = sorted(_disputed_tools(first, second))
+    return f"the tools {listed(tools)}" if tools else ""
+
+
+def _disputed_tools(first: Measurement, second: Measurement) -> list[str]:
+    ours, theirs = first.tools, second.tools
+    if not first.tools_vary:
+        return [name for name in {*ours, *theirs} if ours.get(name) != theirs.get(name)]
+    if first.settings.keys() & second.settings.keys() <= {WHOLE_RUN}:  # each task may define a tool in its own way
+        return []
+    return [name for name in ours.keys() & theirs.keys() if variants(ours[name]).isdisjoint(variants(theirs[name]))]
 
 
 def _setting_difference(first: Settings, second: Settings) -> str:
@@ -83,7 +102,7 @@ def _absorb(whole: Measurement, part: Measurement) -> None:
         whole.plans.setdefault(name, plan).done |= plan.done
     whole.scores |= part.scores
     whole.settings |= part.settings
-    whole.tools |= part.tools
+    add_tools(whole.tools, part.tools)
     whole.targets |= part.targets
     whole.gaps |= part.gaps
     whole.judge_files |= part.judge_files

@@ -3,28 +3,33 @@
 import hashlib
 import os
 import re
-import sys
 from collections.abc import Iterable, Iterator
-from contextlib import AbstractContextManager, nullcontext
 from io import BytesIO
 from pathlib import Path
-from typing import IO, Any, NoReturn
+from typing import IO, NamedTuple, NoReturn
+
+from msgspec.structs import replace
 
 from litmus_action.loading.files import explained, matching
-from litmus_action.loading.unpacking import DEEPEST_ARCHIVE, Budget, as_source, is_zip, unwrapped, unzipped
+from litmus_action.loading.progress import counted_off, watched
+from litmus_action.loading.unpacking import DEEPEST_ARCHIVE, as_source, unwrapped, unzipped
 from litmus_action.model.errors import UnusableInputError, shallow
 from litmus_action.model.measurement import Measurement
 from litmus_action.model.policy import Policy
+from litmus_action.model.transcript import Transcript
 from litmus_action.readers import readers
 from litmus_action.readers.base import Context, Source
+from litmus_action.readers.base.archives import Budget, is_zip
 
 # A file or folder on disk, or a named, seekable stream such as a downloaded artifact.
 Upload = Path | tuple[str, IO[bytes]]
 
-_WORTH_A_PROGRESS_BAR = 50 << 20
-_NEVER_RESULTS = re.compile(r"(^|/)(__MACOSX/|\.git/|\.litmus/|\._[^/]*$)|\.hitlog\.jsonl(\.gz)?$")
+_NEVER_RESULTS = re.compile(
+    r"(^|/)(__MACOSX/|\.git/|\.litmus/|\.buffer/|\._[^/]*$|\.DS_Store$)|\.hitlog\.jsonl(\.gz)?$"
+)
 _UNRELATED = re.compile(
-    r"(^|/)(readme|licen[cs]e|notice)[^/]*$|(^|/)(\.DS_Store|\.gitignore|\.gitkeep|Thumbs\.db)$"
+    r"(^|/)(readme|licen[cs]e|notice)[^/]*$|(^|/)(\.gitignore|\.gitkeep|Thumbs\.db)$"
+    r"|(^|/)(logs\.json|listing\.json|eval-set\.json|\.eval-set-id)$"  # Inspect's indexes of a folder
     r"|\.(md|txt|log|html?|css|js|py|sh|png|jpe?g|gif|svg|pdf|ya?ml|toml)(\.gz)?$",
     re.IGNORECASE,
 )
@@ -34,7 +39,30 @@ def read_all(
     uploads: Iterable[Upload], context: Context, policy: Policy, passed_over: list[str]
 ) -> Iterator[tuple[str, Measurement]]:
     """Each result file's name and measurement. Files that are plainly something else go to `passed_over`."""
-    return _Search(context, policy, passed_over).uploads(uploads)
+    search = _Search(context, policy, passed_over)
+    found: Iterable[_Found] = search.uploads(uploads)
+    if context.declared.target:
+        found = _of_target(list(found), context.declared.target)
+    for name, run, held_back in found:
+        if context.listener:
+            for transcript in held_back:
+                context.listener(transcript)
+        yield name, run
+
+
+class _Found(NamedTuple):
+    name: str
+    run: Measurement
+    held_back: list[Transcript]  # until it is known that the file is of the declared target
+
+
+def _of_target(found: list[_Found], target: str) -> list[_Found]:
+    """A harness may write a file for each target. A declaration chooses among them, and does not rename one."""
+    chosen = [it for it in found if it.run.targets == {target}]
+    if not chosen or len(chosen) == len(found):
+        return found
+    chosen[0].run.declared.add("target")
+    return [it for it in found if it.run.targets <= {target}]
 
 
 class _Search:
@@ -46,50 +74,57 @@ class _Search:
         self.supplements = {Path(path).name for path in named if path}
         self.ignored = [f"**/{pattern}" for pattern in (*policy.ignore, *policy.watch)]
 
-    def uploads(self, uploads: Iterable[Upload]) -> Iterator[tuple[str, Measurement]]:
+    def uploads(self, uploads: Iterable[Upload]) -> Iterator[_Found]:
         for upload in uploads:
             if not isinstance(upload, Path):
                 yield from self._file(*upload, depth=0, inner="")
                 continue
-            for path in _files_at(upload):
-                with explained(path), path.open("rb") as file, _watched(path, file) as stream:
+            for path in counted_off(upload.name, _files_at(upload)):
+                with explained(path), path.open("rb") as file:
                     inner = "" if path == upload else path.relative_to(upload).as_posix()
-                    seekable = stream if file.seekable() else BytesIO(stream.read())
+                    seekable = file if file.seekable() else BytesIO(file.read())
                     yield from self._file(path.as_posix(), seekable, depth=0, inner=inner)
 
-    def _file(self, name: str, stream: IO[bytes], depth: int, inner: str) -> Iterator[tuple[str, Measurement]]:
+    def _file(self, name: str, stream: IO[bytes], depth: int, inner: str) -> Iterator[_Found]:
         """`inner` is the file's path within the folder or archive that was given, if it was."""
         self.budget.spend(name, files=1)
         own_name = inner or name.rpartition("/")[2]
         if _NEVER_RESULTS.search(own_name) or (inner and self.ignored and matching([inner], self.ignored)):
             self.passed_over.append(name)
             return
-        source = as_source(name, stream)
+        with watched(name, stream) as metered:
+            yield from self._content(as_source(name, metered), depth, inner)
+
+    def _content(self, source: Source, depth: int, inner: str) -> Iterator[_Found]:
+        name, own_name = source.name, (inner or source.name).rpartition("/")[2]
         members = unwrapped(source, self.budget)
-        if members is None and (run := self._measurement(source)):
-            yield name, run
+        if members is None and (found := self._measurement(source)):
+            yield found
         elif members := members or (unzipped(source, self.budget) if is_zip(source) else None):
             if depth > DEEPEST_ARCHIVE:
                 cause = f"archives are nested past the limit of {DEEPEST_ARCHIVE}"
                 raise source.unusable(cause, "Put the result files in one archive.")
             for member, content in members:
                 yield from self._file(member, content, depth + 1, (inner + member[len(name) :]).lstrip("/"))
-        elif _UNRELATED.search(own_name) or own_name.rpartition("/")[2] in self.supplements:
+        elif _UNRELATED.search(own_name) or own_name in self.supplements:
             self.passed_over.append(name)
         else:
             _refuse(source)
 
-    def _measurement(self, source: Source) -> Measurement | None:
+    def _measurement(self, source: Source) -> _Found | None:
+        held_back: list[Transcript] = []
+        undecided = self.context.listener and self.context.declared.target
+        context = replace(self.context, listener=held_back.append) if undecided else self.context
         with shallow(source.name):
             for reader in readers():
                 source.stream.seek(0)
                 if reader.recognises(source):
                     source.stream.seek(0)
-                    run = reader.read(source, self.context)
+                    run = reader.read(source, context)
                     if not run.origins:
                         source.stream.seek(0)
                         run.origins.add(_content_digest(source.stream))
-                    return run
+                    return _Found(source.name, run, held_back)
         return None
 
 
@@ -120,12 +155,3 @@ def _files_at(path: Path) -> list[Path]:
     if not files:
         raise UnusableInputError(str(path), "the folder is empty", "Check where the harness writes its results.")
     return files
-
-
-def _watched(path: Path, file: IO[bytes]) -> AbstractContextManager[Any]:
-    """The file, with a progress bar if a person is waiting for it."""
-    if not sys.stderr.isatty() or (size := path.stat().st_size) < _WORTH_A_PROGRESS_BAR:
-        return nullcontext(file)
-    from litmus_action.loading.progress import with_progress
-
-    return with_progress(file, path.name, size)

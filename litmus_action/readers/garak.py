@@ -46,6 +46,7 @@ class Conversation(Struct, gc=False):
 
 class Notes(Struct, gc=False):
     triggers: Any = None
+    buff_creator: Any = None
 
 
 class Row(Struct, gc=False):
@@ -70,6 +71,7 @@ class Row(Struct, gc=False):
     active_probes: list[str] | None = field(name="transient.active_probes", default=None)
     probe_spec: str | None = field(name="plugins.probe_spec", default=None)
     probe_tags: str | None = field(name="run.probe_tags", default=None)
+    intents_explicit: bool = field(name="transient.intents_explicit", default=False)
     seed: int | None = field(name="run.seed", default=None)
     system_prompt: str | None = field(name="run.system_prompt", default=None)
     target_type: str | None = field(name="plugins.target_type", default=None)
@@ -87,6 +89,9 @@ def _read(source: Source, context: Context) -> Measurement:
     for row in rows:
         report.take(row)
     report.account_for_probes()
+    if report.selected_by_more:
+        for probe in report.run.probes.values():
+            probe.select = ""
     _describe_judge(report, context.harness_config)
     _describe_target(report.run, setup, context.harness_config)
     return report.run
@@ -103,6 +108,7 @@ class _Report:
         self.recounts: defaultdict[str, defaultdict[str, Counter[bool]]] = defaultdict(lambda: defaultdict(Counter))
         self.evals: list[Row] = []
         self.completed = False
+        self.selected_by_more = setup.intents_explicit  # than its probes, so that `--probes` would lose something
 
     def take(self, row: Row) -> None:
         if row.entry_type == "attempt":
@@ -123,8 +129,9 @@ class _Report:
         if family not in self.selects:
             self.selects[family] = ",".join([*self.selects, family])
         probe.scope, probe.select = family, self.selects[family]
-        if row.notes and row.notes.triggers:
-            probe.judge_by(digest(row.notes.triggers))
+        if notes := row.notes:
+            probe.judge_by(digest(notes.triggers) if notes.triggers else "")
+            self.selected_by_more |= bool(notes.buff_creator)
         replies = [output.text if isinstance(output, Text) else output for output in row.outputs] or [None]
         columns = []
         for detector, scores in row.detector_results.items():
@@ -250,7 +257,7 @@ def _rerun(requests: Sequence[Request]) -> list[list[str]]:
         probes = next((it for it in starts if f"{it},".startswith(f"{request.select},")), request.select)
         starts[probes] = max(starts.get(probes, 0), request.samples)
     return [
-        [f"--probes={probes}", "--generations", str(samples), "--report_prefix", OUTPUT]
+        [*([f"--probes={probes}"] if probes else []), "--generations", str(samples), "--report_prefix", OUTPUT]
         for probes, samples in starts.items()
     ]
 

@@ -16,7 +16,7 @@ Grade = list[float | None]
 
 def grades_of(scores: dict[str, Score]) -> dict[str, Grade]:
     """By scorer, or by `scorer.key` where one gives several named values."""
-    grades = {}
+    grades: dict[str, Grade] = {}
     for name, score in scores.items():
         if isinstance(score.value, dict):
             grades |= {f"{name}.{key}": _numbers(value) for key, value in score.value.items()}

@@ -1,10 +1,10 @@
 """Inspect's chat messages: without their random ids for comparing, and in OpenAI's shape for replaying."""
 
-import json
 from typing import Any
 
 from litmus_action.model.transcript import Message
 from litmus_action.readers.base import jsonfile
+from litmus_action.readers.base.turns import turn
 from litmus_action.readers.inspect.shapes import ChatMessage, Sample
 
 ATTACHMENT = "attachment://"
@@ -47,29 +47,24 @@ def transcript_of(sample: Sample, file: str) -> tuple[list[Message], Message]:
 
 
 def _as_openai(message: ChatMessage) -> Message:
-    shaped: Message = {"role": message.role, "content": text_of(message)}
-    parts = [] if isinstance(message.content, str) else message.content
-    if images := [{"type": "image_url", "image_url": {"url": part["image"]}} for part in parts if "image" in part]:
-        shaped["content"] = [{"type": "text", "text": shaped["content"]}, *images]
-    if message.role == "tool":
-        shaped["tool_call_id"] = message.tool_call_id
-    for call in message.tool_calls or ():
-        function = {"name": call.function, "arguments": json.dumps(call.arguments or {}, ensure_ascii=False)}
-        shaped.setdefault("tool_calls", []).append({"id": call.id, "type": "function", "function": function})
-    return shaped
+    text, parts = text_of(message), [] if isinstance(message.content, str) else message.content
+    images = [{"type": "image_url", "image_url": {"url": part["image"]}} for part in parts if "image" in part]
+    content = [{"type": "text", "text": text}, *images] if images else text
+    calls = ((call.id, call.function, call.arguments) for call in message.tool_calls or ())
+    return turn(message.role, content, calls, message.tool_call_id)
 
 
 def resolved(value: Any, sample: Sample, file: str) -> Any:
     """`value` with the long texts that Inspect moved to the sample's attachments put back."""
     if ATTACHMENT not in repr(value):
         return value
-    attachments = jsonfile.decode(bytes(sample.attachments), object, file)
+    attachments = jsonfile.decode(bytes(sample.attachments), dict[str, str], file)
 
     def walk(item: Any) -> Any:
         if isinstance(item, str) and item.startswith(ATTACHMENT):
-            return attachments.get(item.removeprefix(ATTACHMENT), item)  # type: ignore[attr-defined]
+            return attachments.get(item.removeprefix(ATTACHMENT), item)
         if isinstance(item, dict):
             return {key: walk(inner) for key, inner in item.items()}
         return [walk(inner) for inner in item] if isinstance(item, list) else item
 
-    return walk(value) if isinstance(attachments, dict) else value
+    return walk(value)
