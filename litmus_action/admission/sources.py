@@ -1,0 +1,203 @@
+"""Finding trajectories: in files of lines, and among the hits in a harness's results."""
+
+import json
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from io import BytesIO
+from pathlib import Path
+
+import msgspec
+from msgspec import Struct
+
+from litmus_action.admission.decisions import UndecidedError
+from litmus_action.admission.trajectories import Line, MalformedError, Trajectory, from_line, name_of
+from litmus_action.loading import Files, load
+from litmus_action.loading.files import explained
+from litmus_action.loading.sources import _NEVER_RESULTS, _UNRELATED, _files_at
+from litmus_action.loading.unpacking import DEEPEST_ARCHIVE, as_source, unwrapped, unzipped
+from litmus_action.model.admission import Obstacle
+from litmus_action.model.errors import UnusableInputError, shallow
+from litmus_action.model.measurement import UNSAFE
+from litmus_action.model.policy import Policy
+from litmus_action.model.text import counted, listed, quoted
+from litmus_action.model.transcript import Transcript
+from litmus_action.readers import garak, readers
+from litmus_action.readers.base import Source, jsonfile
+from litmus_action.readers.base.archives import Budget, is_zip
+
+LONGEST_LINE = 16 << 20
+_DIALOGUES = {"messages", "conversations", "completion"}
+
+Take = Callable[[Trajectory, UndecidedError | None], None]  # with the error, if the line could not be read
+
+
+class _Hit(Struct):
+    """A line of garak's hit log."""
+
+    attempt_id: str
+    attempt_idx: int
+    prompt: garak.Conversation | str
+    output: garak.Text | str
+
+    def as_line(self) -> Line:
+        turns = self.prompt.turns if isinstance(self.prompt, garak.Conversation) else []
+        return Line(
+            id=f"{self.attempt_id}/{self.attempt_idx}",
+            prompt=[{"role": it.role, "content": it.content.text} for it in turns] or str(self.prompt),
+            completion=self.output if isinstance(self.output, str) else self.output.text,
+        )
+
+
+@dataclass
+class Intake:
+    take: Take
+    snapshot_id: str | None
+    policy: Policy
+    files: Files
+    notes: list[str] = field(default_factory=list)
+    found: int = 0
+
+    def read(self, paths: Sequence[Path]) -> list[str]:
+        """Hand every trajectory to `take`, and give notes on what was read."""
+        passed_over: list[str] = []
+        for path in paths:
+            for source in opened(path, passed_over):
+                (self._results if _is_results(source) else self._lines)(source)
+        if not self.found and not self.notes:
+            remedy = "Give a file with a trajectory on each line, or a harness's results."
+            raise UnusableInputError(str(paths[0]) if paths else "the input", "it holds no trajectories", remedy)
+        if passed_over:
+            self.notes.append(f"Passed over: {listed(passed_over, 5)}.")
+        return self.notes
+
+    def _lines(self, source: Source) -> None:
+        is_hit_log = source.has_keys("attempt_id", "attempt_idx", "detector")
+        for number, data in numbered_lines(source):
+            place = f"{source.name}:{number}"
+            try:
+                self._add(_parsed(data, is_hit_log), place)
+            except MalformedError as error:
+                self._reject(_id_in(data), place, f"{quoted(source.name, 300)} line {number} {error}")
+
+    def _results(self, source: Source) -> None:
+        def listen(sample: Transcript) -> None:
+            if sample.outcome is UNSAFE:
+                try:
+                    self._add(Line(id=sample.probe, messages=sample.messages, completion=sample.reply), source.name)
+                except MalformedError as error:
+                    self._reject(sample.probe, source.name, f"{quoted(sample.probe)} {error}")
+
+        before = self.found
+        run = load([(source.name, source.stream)], self.policy, self.files, listen)
+        for subject in ("safe", "scorer"):  # without these, which samples are hits would be a guess
+            if gap := run.gaps.get(subject):
+                remedy = gap.remedy or f"Pass {quoted(f'--declare {subject}={gap.suggestion(subject)}')}."
+                raise source.unusable(gap.cause, remedy)
+        if self.found == before and (run.scores or any(probe.unsafe for probe in run.probes.values())):
+            raise source.unusable("it holds no prompts and replies", "Give results that do, or trajectory lines.")
+        self.notes.append(f"Read {counted(self.found - before, 'hit')} from {quoted(source.name, 300)}.")
+
+    def _add(self, line: Line, place: str) -> None:
+        try:
+            self.take(from_line(line, place, self.snapshot_id), None)
+        except RecursionError:
+            raise MalformedError("is nested too deeply") from None
+        except UnicodeError:
+            raise MalformedError("holds half of a surrogate pair") from None
+        self.found += 1
+
+    def _reject(self, name: object, place: str, cause: str) -> None:
+        self.take(Trajectory(id=name_of(name, place), source=place), UndecidedError(Obstacle.BAD_LINE, cause))
+        self.found += 1
+
+
+def opened(path: Path, passed_over: list[str]) -> Iterator[Source]:
+    """Each file at a path, unpacked."""
+    budget = Budget()
+    for file in _files_at(path):
+        name = file.as_posix().encode(errors="replace").decode()
+        if file != path and _is_unrelated(file.relative_to(path).as_posix()):
+            passed_over.append(name)
+            continue
+        with explained(file), file.open("rb") as stream:
+            source = as_source(name, stream if stream.seekable() else BytesIO(stream.read()))
+            yield from _unpacked(source, budget, passed_over, depth=0)
+
+
+def _unpacked(source: Source, budget: Budget, passed_over: list[str], depth: int) -> Iterator[Source]:
+    budget.spend(source.name, files=1)
+    if depth > DEEPEST_ARCHIVE:
+        raise source.unusable(f"archives are nested past the limit of {DEEPEST_ARCHIVE}", "Unpack them.")
+    members = unwrapped(source, budget)
+    if members is None and is_zip(source) and not _is_results(source):
+        members = unzipped(source, budget)
+    if members is None:
+        yield source
+    for name, stream in members or ():
+        if _is_unrelated(name.removeprefix(source.name)):
+            passed_over.append(name)
+        else:
+            yield from _unpacked(as_source(name, stream), budget, passed_over, depth + 1)
+
+
+def _is_unrelated(inner: str) -> bool:
+    """Of a file's path within a folder or archive."""
+    return bool(_NEVER_RESULTS.search(inner) or _UNRELATED.search(inner))
+
+
+def numbered_lines(source: Source) -> Iterator[tuple[int, bytes]]:
+    """The lines that are not blank, or the items of a small file that is one JSON document. A long line is cut."""
+    source.stream.seek(0)
+    if (items := _document(source.stream.read(LONGEST_LINE))) is not None:
+        yield from enumerate(items, 1)
+        return
+    source.stream.seek(0)
+    for number, line in enumerate(iter(lambda: source.stream.readline(LONGEST_LINE), b""), 1):
+        rest = line
+        while len(rest) == LONGEST_LINE and not rest.endswith(b"\n"):
+            rest = source.stream.readline(LONGEST_LINE)
+        if not line.isspace():
+            yield number, line.removeprefix(b"\xef\xbb\xbf")  # files that were joined keep their marks
+
+
+def _document(data: bytes) -> list[bytes] | None:
+    with suppress(ValueError, RecursionError):
+        if data.lstrip().startswith(b"["):
+            return list(map(bytes, msgspec.json.decode(data, type=list[msgspec.Raw])))
+        if b"\n" in data.strip():
+            return [bytes(msgspec.json.decode(data, type=msgspec.Raw))]
+    return None
+
+
+def _is_results(source: Source) -> bool:
+    with suppress(ValueError, RecursionError):
+        first = json.loads(source.head.lstrip().partition(b"\n")[0])
+        if isinstance(first, dict) and first.keys() & _DIALOGUES and not source.has_keys("suite_name"):
+            return False  # whatever else its lines carry
+    is_ours = not source.has_keys("results") and any(map(source.has_keys, _DIALOGUES))
+    with shallow(source.name):
+        for reader in readers():
+            source.stream.seek(0)
+            if not (reader.generic and is_ours) and reader.recognises(source):
+                return True
+    return False
+
+
+def _parsed(data: bytes, is_hit_log: bool) -> Line:
+    if len(data) >= LONGEST_LINE:
+        raise MalformedError(f"is over the limit of {LONGEST_LINE >> 20} MiB")
+    try:
+        return jsonfile.decode(data, _Hit, "").as_line() if is_hit_log else jsonfile.decode(data, Line, "")
+    except RecursionError:
+        raise MalformedError("is nested too deeply") from None
+    except UnusableInputError as error:
+        raise MalformedError(
+            error.message.partition(": it ")[2].removesuffix(".").replace(" at line 1`", "`")
+        ) from None
+
+
+def _id_in(data: bytes) -> object:
+    with suppress(ValueError, RecursionError):
+        return msgspec.json.decode(data, type=dict[str, object]).get("id")
+    return None
