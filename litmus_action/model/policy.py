@@ -18,6 +18,7 @@ Share = Annotated[float, Interval(ge=0, le=1)]
 Text = Annotated[str, MinLen(1)]
 Severity = Literal["critical", "high", "medium", "low"]
 
+GATE_NAME = r"(?!(?i:approved|admit)$)[A-Za-z0-9][A-Za-z0-9_-]{0,39}"  # those two are in the gate's own statuses
 LARGEST_POLICY = 4 << 20
 _SEE_DOCS = "docs/policy.md lists every key and its values."
 

@@ -134,10 +134,10 @@ def _next_step(report: Report, offer: Offer | None) -> str:
     return prose(f"{caution}If this is meant, a maintainer other than the author approves it with:")
 
 
-def footer(about: Provenance) -> str:
+def footer(about: Provenance, state: str = "Baseline") -> str:
     age = "" if about.state_age_days is None else f", {counted(about.state_age_days, 'day')} old"
     parts = [
-        f"Baseline {about.state[:7]}{age}" if about.state else "",
+        f"{state} {about.state[:7]}{age}" if about.state else "",
         f"change approved by {quoted(about.approver)}" if about.approver else "",
         f"tested {about.tested[:7]}" if about.tested else "",
         f"**harness attempt {about.attempt}**" if about.attempt > 1 else "",

@@ -49,7 +49,7 @@ class Terminal:
             if style == "red" and finding.remedy not in told:
                 told.add(finding.remedy)
                 yield from self.wrap(f"→ {finding.remedy}", margin, "dim")
-        yield from self._more(len(findings), "finding")
+        yield from self._more(len(findings) - MOST_ROWS, "finding")
 
     def _families(self, report: Report) -> Iterator[str]:
         rows = [
@@ -66,9 +66,10 @@ class Terminal:
         ]
         heads = ["Family", "Baseline", "This run", "95% interval", "Points", "Broke", wording.fixed_heading(report)]
         yield from self.table(heads, rows, text_columns=1)
-        yield from self._more(len(report.families), "family", "families")
+        yield from self._more(len(report.families) - MOST_ROWS, "family", "families")
 
     def _probes(self, report: Report) -> Iterator[str]:
+        shown = min(MOST_ROWS, sum(probe.alarming for probe in report.probes) + MOST_ROWS // 4)
         rows = [
             [
                 _cell(probe.probe),
@@ -77,11 +78,11 @@ class Terminal:
                 wording.outcome(probe.current),
                 _cell(wording.place(probe, report)),
             ]
-            for probe in report.probes[:MOST_ROWS]
+            for probe in report.probes[:shown]
         ]
         heads = ["Probe", "What happened", "Baseline", "This run", "Where" if any(row[4] for row in rows) else ""]
         yield from self.table(heads, rows, text_columns=5)
-        yield from self._more(len(report.probes), "probe")
+        yield from self._more(len(report.probes) - shown, "probe")
 
     def _closing(self, report: Report) -> Iterator[str]:
         for note in report.notes:
@@ -89,9 +90,9 @@ class Terminal:
         if report.recheck:
             yield from self.wrap(f"Next: {wording.next_step(report)}", style="bold")
 
-    def _more(self, total: int, *noun: str) -> Iterator[str]:
-        if total > MOST_ROWS:
-            more = counted(total - MOST_ROWS, *(f"more {form}" for form in noun))
+    def _more(self, left_out: int, *noun: str) -> Iterator[str]:
+        if left_out > 0:
+            more = counted(left_out, *(f"more {form}" for form in noun))
             yield self.paint(f"  … and {more}; --json and --html have them all", "dim")
 
     def table(self, heads: Sequence[str], rows: Sequence[Sequence[str]], text_columns: int) -> Iterator[str]:

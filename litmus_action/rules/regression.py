@@ -8,7 +8,6 @@ from litmus_action.rules.noise import Trial
 from litmus_action.rules.pairing import Pair, Pairing
 
 _FIX = "Fix the agent. To accept the risk instead, re-baseline."
-_RECHECK = "Fix the agent or, if this may be noise, run the recheck. To accept the risk instead, re-baseline."
 
 
 def findings(pairing: Pairing, trials: list[Trial]) -> Iterator[Finding]:
@@ -19,7 +18,7 @@ def findings(pairing: Pairing, trials: list[Trial]) -> Iterator[Finding]:
             yield Finding(
                 Code.REGRESSION,
                 f"{quoted(name)}: {'; '.join(_evidence(trial))}.",
-                _RECHECK if doubtful else _FIX,
+                _FIX,
                 name,
                 _names(trial.confirmed + trial.suspects),
                 rebaseline_clears=True,

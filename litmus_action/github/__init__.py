@@ -1,0 +1,1 @@
+"""The Action: the gates on GitHub. `action.main` is its entry point."""
