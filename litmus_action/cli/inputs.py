@@ -22,10 +22,14 @@ def add_policy(parser: ArgumentParser) -> None:
 
 
 def add_measurement(parser: ArgumentParser) -> None:
+    add_supplements(parser)
+    parser.add_argument("--baseline", type=Path, default=BASELINE, metavar="FILE", help="(default: %(default)s)")
+    add_policy(parser)
+
+
+def add_supplements(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("results", type=Path, nargs="+", metavar="RESULTS", help="result files, folders or archives of one run")
-    add("--baseline", type=Path, default=BASELINE, metavar="FILE", help="the baseline (default: %(default)s)")
-    add_policy(parser)
     add("--tools", type=Path, metavar="FILE", help="the agent's tool manifest")
     add("--harness-config", type=Path, metavar="FILE", help="the file that the harness was run with")
     add("--declare", action="append", default=[], metavar="KEY=VALUE", help="a fact that the results cannot show")

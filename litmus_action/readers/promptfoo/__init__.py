@@ -9,6 +9,8 @@ from litmus_action.readers.promptfoo.rows import Rows
 from litmus_action.readers.promptfoo.shapes import Config, Output, Row
 from litmus_action.readers.promptfoo.suite import account_for_tests, add_probes, rerun
 
+_PIN = "Commit the YAML that `promptfoo redteam generate` wrote, and run `promptfoo redteam eval` on it in CI."
+
 
 def _recognises(source: Source) -> bool:
     return source.has_keys("evalId") or source.has_keys("testIdx") or source.has_keys("gradingResult")
@@ -29,6 +31,7 @@ def _read(source: Source, context: Context) -> Measurement:
         rows.run.open_ended = True
     run = rows.run
     run.scope().judge["harness"] = f"promptfoo {version or '(version not recorded)'}"
+    run.pin_advice = _PIN if config.redteam or source.has_keys("pluginConfig") else ""
     supplied = context.harness_config or {}
     target = choose_target(rows, context.declared.target)
     describe_target(rows, target, config.providers or supplied.get("providers") or supplied.get("targets"))

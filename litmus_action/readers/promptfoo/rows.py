@@ -12,7 +12,6 @@ from litmus_action.readers.promptfoo.grading import Grading, flattened, grading_
 from litmus_action.readers.promptfoo.shapes import Flags, Provider, Response, Row, Test
 
 _STRIPPED = ("[prompt stripped]", "[output stripped]")
-_PIN = "Commit the YAML that `promptfoo redteam generate` wrote, and run `promptfoo redteam eval` on it in CI."
 
 
 class Sample(Struct, gc=False):
@@ -35,7 +34,7 @@ class Rows:
 
     def __init__(self, source: Source, context: Context) -> None:
         self.source, self.context = source, context
-        self.run = Measurement(harness="promptfoo", pin_advice=_PIN)
+        self.run = Measurement(harness="promptfoo")
         self.samples: list[Sample] = []
         self.providers: dict[str, Provider] = {}
         self.gradings: dict[object, Grading] = {}
