@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 
-.PHONY: demo test test-real lint bench
+.PHONY: demo test test-real sweep lint bench
 
 demo: $(READY) ## the real commands on examples/
 	$(BIN)/python examples/demo.py
@@ -12,6 +12,9 @@ test: $(READY) ## everything that needs only Python and git
 
 test-real: $(READY) ## against real harnesses and servers, which it installs in .tools/
 	$(BIN)/pytest -q -n 3 --dist loadfile --durations=8 tests/real
+
+sweep: $(READY) ## every kind of fault at every call to GitHub
+	LITMUS_EVERY_FAULT=1 $(BIN)/pytest -q -n auto tests/real/test_fault_sweep.py
 
 lint: $(READY)
 	$(BIN)/ruff check .
