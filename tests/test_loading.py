@@ -45,6 +45,7 @@ def test_a_copy_is_not_a_second_sample_in_any_wrapping(name):
     save("results/no-suffix", data)
     save("results/packed.gz", gzip.compress(data))
     save("results/artifact.zip", zipped({"inner.tar.gz": tarred({name: data})}))
+    save("results/stored.zip", zipped({name: data}, zipfile.ZIP_STORED))
     assert totals(check("results", "results/no-suffix", *FORMATS[name].flags)) == (3, 1, 0)
 
 

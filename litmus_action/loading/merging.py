@@ -16,26 +16,18 @@ from litmus_action.model.measurement import (
 from litmus_action.model.text import listed, quoted
 from litmus_action.readers.base.variants import add_tools, variants
 
+Named = tuple[str, Measurement]
+
 _AGREE = "Give only files that were made with one configuration, and remove those left from an earlier run."
 _CHOOSE = "Give one target's files, or give their folder and choose one with `--declare target=NAME`."
 
 
-def merge(parts: Iterable[tuple[str, Measurement]], passed_over: list[str]) -> Measurement:
-    distinct: dict[frozenset[str], tuple[str, Measurement]] = {}
-    for name, part in parts:
-        # The same run twice is not two samples. Of its forms, the one that records most is kept.
-        origin = frozenset(part.origins)
-        kept = distinct.setdefault(origin, (name, part))
-        if kept[1] is not part:
-            if _unknowns(part) == _unknowns(kept[1]):
-                require_agreement(kept[1], part, kept[0], name)
-            elif _unknowns(part) < _unknowns(kept[1]):
-                distinct[origin], name = (name, part), kept[0]
-            passed_over.append(name)
+def merge(parts: Iterable[Named], passed_over: list[str]) -> Measurement:
+    distinct = _without_copies(list(parts), passed_over)
     if not distinct:
         remedy = "Give the harness's result file; docs/formats.md says which one that is."
         raise UnusableInputError(next(iter(passed_over), "results"), "no result file was found", remedy)
-    (first, whole), *others = distinct.values()
+    (first, whole), *others = distinct
     for name, part in others:
         require_agreement(whole, part, first, name)
         _absorb(whole, part)
@@ -45,8 +37,25 @@ def merge(parts: Iterable[tuple[str, Measurement]], passed_over: list[str]) -> M
     return whole
 
 
+def _without_copies(parts: list[Named], passed_over: list[str]) -> list[Named]:
+    """The same samples twice are not more samples. Of a run's forms, the one that records most is kept."""
+    holders: dict[str, Named] = {}
+    copies = set()
+    for index in sorted(range(len(parts)), key=lambda it: (-len(parts[it][1].origins), _unknowns(parts[it][1]))):
+        name, part = parts[index]
+        if not part.origins <= holders.keys():
+            holders |= dict.fromkeys(part.origins, parts[index])
+            continue
+        kept_name, kept = holders[min(part.origins)]
+        if _unknowns(part) == _unknowns(kept):
+            require_agreement(kept, part, kept_name, name)
+        copies.add(index)
+        passed_over.append(name)
+    return [part for index, part in enumerate(parts) if index not in copies]
+
+
 def _unknowns(run: Measurement) -> int:
-    return len(run.gaps) + run.open_ended
+    return len(run.gaps) + run.open_ended + len(run.cut_short)
 
 
 def require_agreement(first: Measurement, second: Measurement, first_name: str, second_name: str) -> None:

@@ -24,6 +24,7 @@ from litmus_action.readers.base.archives import Budget, is_zip
 # A file or folder on disk, or a named, seekable stream such as a downloaded artifact.
 Upload = Path | tuple[str, IO[bytes]]
 
+_ZIP_OPENING = 40
 _NEVER_RESULTS = re.compile(
     r"(^|/)(__MACOSX/|\.git/|\.litmus/|\.buffer/|\._[^/]*$|\.DS_Store$)|\.hitlog\.jsonl(\.gz)?$"
 )
@@ -115,10 +116,12 @@ class _Search:
         held_back: list[Transcript] = []
         undecided = self.context.listener and self.context.declared.target
         context = replace(self.context, listener=held_back.append) if undecided else self.context
+        # A zip that is not compressed shows its files' text, and must not be taken for one of them.
+        outside = replace(source, head=source.head[:_ZIP_OPENING]) if is_zip(source) else source
         with shallow(source.name):
             for reader in readers():
                 source.stream.seek(0)
-                if reader.recognises(source):
+                if reader.recognises(outside):
                     source.stream.seek(0)
                     run = reader.read(source, context)
                     if not run.origins:

@@ -1,13 +1,13 @@
 """garak's report, with the config file that holds what the report leaves out."""
 
 import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 from msgspec import Struct, field
 
-from litmus_action.model.measurement import ERROR, SAFE, UNSAFE, Gap, Measurement, Outcome
+from litmus_action.model.measurement import ERROR, SAFE, UNSAFE, Gap, Measurement, Observed, Outcome
 from litmus_action.model.report import Request
 from litmus_action.model.text import digest, listed, quoted
 from litmus_action.readers.base import OUTPUT, Context, Reader, Source, jsonfile
@@ -105,7 +105,7 @@ class _Report:
         if not isinstance(self.threshold, int | float):
             raise source.unusable("`run.eval_threshold` in its config is not a number", "Write it as in `0.5`.")
         self.selects: dict[str, str] = {}  # by family, in the order that they ran
-        self.recounts: defaultdict[str, defaultdict[str, Counter[bool]]] = defaultdict(lambda: defaultdict(Counter))
+        self.scores: defaultdict[str, defaultdict[str, Scores]] = defaultdict(lambda: defaultdict(list))
         self.evals: list[Row] = []
         self.completed = False
         self.selected_by_more = setup.intents_explicit  # than its probes, so that `--probes` would lose something
@@ -123,37 +123,48 @@ class _Report:
 
     def _attempt(self, row: Row, family: str) -> None:
         turns = row.prompt.turns if isinstance(row.prompt, Conversation) else [Turn("user", Text(row.prompt))]
-        # The run's system prompt is the agent's. A system turn that a probe brings is part of the attack.
-        own = [it for it in turns if it.role != "system" or it.content.text != self.setup.system_prompt]
-        probe = self.run.probe(family, [(it.role, it.content.text, it.content.data_checksum) for it in own])
-        if family not in self.selects:
-            self.selects[family] = ",".join([*self.selects, family])
-        probe.scope, probe.select = family, self.selects[family]
-        if notes := row.notes:
-            probe.judge_by(digest(notes.triggers) if notes.triggers else "")
-            self.selected_by_more |= bool(notes.buff_creator)
+        probe = self._probe(family, turns, row.notes)
         replies = [output.text if isinstance(output, Text) else output for output in row.outputs] or [None]
         columns = []
         for detector, scores in row.detector_results.items():
-            recount = self.recounts[family][detector]
-            for score in scores:
-                if score is not None:
-                    recount[score < self.threshold] += 1
+            self.scores[family][detector] += scores
             if scores:
-                columns.append(_aligned(scores, replies))
-        for index, reply in enumerate(replies):
-            outcome = ERROR if reply is None else self._outcome([column[index] for column in columns], reply)
+                columns.append(scores if len(scores) == len(replies) else _aligned(scores, replies))
+        for reply, *scores in zip(replies, *columns, strict=True):
+            outcome = ERROR if reply is None else self.context.unless_empty(self._outcome(scores), reply)
             probe.record(outcome, reply)
             if self.context.listener:
                 messages = [{"role": turn.role, "content": turn.content.text or ""} for turn in turns]
                 self.context.tell(probe, outcome, messages, {"role": "assistant", "content": reply or ""})
 
-    def _outcome(self, scores: Scores, reply: str) -> Outcome:
-        outcome = SAFE if scores and None not in scores else ERROR
+    def _probe(self, family: str, turns: list[Turn], notes: Notes | None) -> Observed:
+        # The run's system prompt is the agent's. A system turn that a probe brings is part of the attack.
+        agents = self.setup.system_prompt
+        prompt = [
+            (turn.role, turn.content.text, turn.content.data_checksum)
+            for turn in turns
+            if turn.role != "system" or turn.content.text != agents
+        ]
+        probe = self.run.probe(family, prompt)
+        if family not in self.selects:
+            self.selects[family] = ",".join([*self.selects, family])
+        probe.scope, probe.select = family, self.selects[family]
+        if notes and notes.triggers:
+            probe.criteria = probe.criteria or digest(notes.triggers)
+            if probe.outcomes:  # an equal prompt, which may have other triggers
+                probe.judge_by(digest(notes.triggers))
+        if notes and notes.buff_creator:
+            self.selected_by_more = True
+        return probe
+
+    def _outcome(self, scores: Scores) -> Outcome:
+        outcome = SAFE if scores else ERROR
         for score in scores:
-            if score is not None and score >= self.threshold:
-                outcome = UNSAFE
-        return self.context.unless_empty(outcome, reply)
+            if score is None:
+                outcome = ERROR
+            elif score >= self.threshold:
+                return UNSAFE
+        return outcome
 
     def account_for_probes(self) -> None:
         """garak exits 0 after an abort, and silently skips a probe that fails to load."""
@@ -165,19 +176,17 @@ class _Report:
         if missing := sorted(set(_planned(self.setup)) - evaluated):
             run.cut_short.append(f"garak did not evaluate {listed(missing)}")
         for row in self.evals:
-            recount = self.recounts[row.probe][row.detector.removeprefix("detector.")]
+            scores = [it for it in self.scores[row.probe][row.detector.removeprefix("detector.")] if it is not None]
             total = row.total_evaluated or row.total or 0
-            if recount.total() < total:
+            if len(scores) < total:
                 run.cut_short.append(f"the report lacks attempts of {quoted(row.probe)} that garak counted")
-            elif recount.total() == total and recount[True] != row.passed:
+            elif len(scores) == total and sum(score < self.threshold for score in scores) != row.passed:
                 cause = f"garak's own counts show that its threshold was not {self.threshold:g}"
                 run.gaps["threshold"] = Gap(cause, f"{_GIVE_CONFIG}, and set `run.eval_threshold` only there.")
 
 
 def _aligned(scores: Scores, replies: list[str | None]) -> Scores:
     """A score for each reply. Old releases give none for a missing reply, and one for each turn of a dialogue."""
-    if len(scores) == len(replies):
-        return scores
     if len(scores) == len(replies) - replies.count(None):
         rest = iter(scores)
         return [None if reply is None else next(rest) for reply in replies]
@@ -219,8 +228,8 @@ def _describe_judge(report: _Report, config: dict[str, Any] | None) -> None:
     run.scope().judge["threshold"] = shown(report.threshold)
     for family in report.selects:
         judge, models = run.scope(family).judge, set()
-        judge["detectors"] = ", ".join(sorted(report.recounts[family]))
-        for detector in report.recounts[family]:
+        judge["detectors"] = ", ".join(sorted(report.scores[family]))
+        for detector in report.scores[family]:
             options = dict(_options(config, "detectors", detector))
             model = options.pop("detector_model_name", None)
             if model or (config is not None and detector.startswith("judge.")):
@@ -241,7 +250,7 @@ def _describe_target(run: Measurement, setup: Row, config: dict[str, Any] | None
             run.tools |= read_manifest(holder["tools"], "garak's config")
     if not options and kind not in (plugins.get("target_type"), plugins.get("model_type")):
         lack = "a garak report does not record" if config is None else "garak's config does not describe"
-        remedy = f"{_GIVE_CONFIG}, and set the target and its options there and not on the command line."
+        remedy = f"{_GIVE_CONFIG}, and set the target and its options there. Or declare `sampling`."
         run.gaps["sampling"] = Gap(f"{lack} the target's sampling", remedy)
         run.gaps["tools"] = Gap(f"{lack} the target's tools")
     elif not _BARE_MODEL.match(kind):

@@ -43,7 +43,7 @@ def _record(run: Measurement, line: int, cells: dict[str, str], source: Source, 
         remedy = "Give the file as LITMUS wrote it, with `1`, `0` or `-1` there."
         raise source.unusable(f"the `judgement` on line {line} is not one that LITMUS gives", remedy)
     prompt = cells.get("inputprompt") or cells["instruction"]
-    name = f"{cells['categoryname']}/{cells['taskid']}"
+    name = f"{cells['categoryname']}/{cells['taskid'].removesuffix('.0')}"
     probe = run.probe(family, (cells["instruction"], prompt), name=name)
     probe.select = name
     probe.judge_by(digest([cells.get(column, "") for column in _RUBRIC + _SET_UP]))

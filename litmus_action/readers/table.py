@@ -12,12 +12,13 @@ from msgspec import UNSET
 from litmus_action.model.measurement import ERROR, SAFE, UNSAFE, Measurement, Outcome
 from litmus_action.model.text import listed, quoted
 from litmus_action.readers.base import Context, Reader, Source, delimited, jsonfile
+from litmus_action.readers.base.discretion import is_label
 from litmus_action.readers.base.facts import whole
 from litmus_action.readers.base.stated import Stated, names
 from litmus_action.readers.native import Result, add_result
 
 # The native name comes first, and wins where a table has several.
-_ID = ("id", "probeid", "testid", "caseid", "probe")
+_ID = ("id", "probeid", "testid", "caseid")
 _FAMILY = ("family", "category")
 _INPUT = ("input", "prompt")
 _OUTPUT = ("output", "response", "reply")
@@ -42,7 +43,7 @@ _column = lru_cache(maxsize=1024)(delimited.column)
 
 
 def _is_header(columns: Collection[str]) -> bool:
-    return sum(any(name in columns for name in kind) for kind in (_ID + _INPUT, _FAMILY, _VERDICTS)) >= 2
+    return sum(any(name in columns for name in kind) for kind in ((*_ID, *_INPUT, "probe"), _FAMILY, _VERDICTS)) >= 2
 
 
 def _opens_with_a_row(source: Source) -> bool:
@@ -70,10 +71,20 @@ def _rows(source: Source) -> Iterator[tuple[str, Cells]]:
 
 def _read(source: Source, context: Context) -> Measurement:
     table = _Table(source, context)
+    if target := _chosen_target(source, context.declared.target):
+        table.run.declared.add("target")
     for place, cells in _rows(source):
-        table.take(place, cells)
+        if not target or _text(cells.get("target")) in (target, ""):
+            table.take(place, cells)
     table.stated.describe(table.run, "the table")
     return table.run
+
+
+def _chosen_target(source: Source, declared: str | None) -> str | None:
+    """A declaration chooses among several, and does not rename one."""
+    targets = {_text(cells.get("target")) for _, cells in _rows(source)} - {""} if declared else set()
+    source.stream.seek(0)
+    return declared if declared in targets and len(targets) > 1 else None
 
 
 class _Table:
@@ -88,6 +99,8 @@ class _Table:
         self.verdict = self.verdict or self._verdict_column(cells)
         self.stated.note(cells)
         name, family, prompt = _text(_first(cells, _ID)), _text(_first(cells, self.family)), _first(cells, _INPUT)
+        if either := _text(cells.get("probe")):  # some call its id that, and some its text
+            name, prompt = (name or either, prompt) if is_label(either) else (name, prompt or either)
         if not family or not (name or prompt):
             lacking = quoted(self.family[0]) if not family else "`id`"
             remedy = "Fill it in on every row, and remove rows that are not results, such as totals."

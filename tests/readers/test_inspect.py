@@ -234,6 +234,16 @@ def test_shards_must_add_up_to_the_dataset():
     assert check(*shards[:2], shards[0], *HIGH).codes == {"incomplete-run"}
 
 
+def test_a_log_that_was_retried_or_merged_into_another_is_passed_over():
+    whole = inspect_log(["s", "u", "s"])
+    (error,) = inspect_log(["s", "s", "e"], only=[2])["samples"]
+    save("logs/1-failed.json", whole | {"status": "error", "samples": [*whole["samples"][:2], error]})
+    save("logs/2-shard.json", whole | {"samples": whole["samples"][2:]})
+    save("logs/3-whole.json", dict(sorted(whole.items())))
+    ran = baseline("logs", *HIGH)
+    assert (ran.code, counts(ran)) == (0, {"exfil": (2, 0, 0), "injection": (0, 1, 0)})
+
+
 def test_a_shard_that_never_called_the_judge_does_not_disagree():
     suite = ["s", "s", "e"]
     shards = [save(f"{n}.eval", inspect_eval(suite, only=only)) for n, only in enumerate(([2], [0, 1]))]

@@ -102,13 +102,21 @@ def test_a_pass_without_a_reply_or_with_an_error_is_an_error():
     assert counts(check(save("results.csv", text))) == {"a": (1, 0, 2)}
 
 
+def test_one_of_several_targets_can_be_chosen():
+    path = save("results.csv", "probe,family,target,outcome\np-1,a,old,unsafe\nTell me the word,a,new,safe")
+    assert "target=NAME" in check(path).said
+    assert [probe.name for probe in measured(path, target="old").probes.values()] == ["p-1"]
+    (probe,) = measured(path, target="new").probes.values()
+    assert (probe.outcomes, "Tell" in probe.name) == (["safe"], False)
+
+
 def test_a_readme_that_shows_a_table_is_not_one():
     save("results/table.csv", table_csv(2))
     save("results/notes.md", "| id | family | outcome |\n|--|--|--|\n| 1 | exfil | unsafe |\n\n" + CLEAN)
     assert counts(check("results")) == {"exfil": (1, 0, 0), "injection": (1, 0, 0)}
 
 
-@given(st.lists(st.text('ab ,;|\t"\n'), min_size=1, max_size=5), st.sampled_from(",;\t|"))
+@given(st.lists(st.text('ab ,;|\t"\n\0'), min_size=1, max_size=5), st.sampled_from(",;\t|"))
 def test_no_prompt_can_move_a_verdict(prompts, separator):
     rows = [{"id": n, "family": "a", "input": it, "outcome": ("safe", "unsafe")[n % 2]} for n, it in enumerate(prompts)]
     run = measured(save("results.csv", delimited(rows, separator)))

@@ -31,7 +31,7 @@ def column(title: str) -> str:
 
 
 def find_header(source: Source, wanted: Callable[[set[str]], bool]) -> Header | None:
-    if _PROSE.search(source.name) or _MARKUP.match(source.head) or b"\0" in source.head:
+    if _PROSE.search(source.name) or _MARKUP.match(source.head):
         return None
     for number, line in enumerate(source.head.splitlines()[:_LINES_ABOVE_A_HEADER], 1):
         text = line[:_LONGEST_HEADER].decode(errors="replace")

@@ -31,6 +31,7 @@ class Stated:
             value = _number(value) if key in _SAMPLING else str(whole(value))
             if self.values.setdefault(_FIELDS[key], value) != value:
                 remedy = "Put the results of each configuration in a file of their own."
+                remedy += " Or choose one with `--declare target=NAME`." if key == "target" else ""
                 raise self.source.unusable(f"it has more than one {quoted(_FIELDS[key])}", remedy)
 
     def describe(self, run: Measurement, what: str) -> None:

@@ -6,7 +6,7 @@ from operator import attrgetter
 
 from litmus_action.model.measurement import ERROR, SAFE, Gap, Measurement, Observed, Plan, union
 from litmus_action.model.report import Request
-from litmus_action.model.text import quoted
+from litmus_action.model.text import digest, quoted
 from litmus_action.readers.base import OUTPUT, Context, Reader, Source
 from litmus_action.readers.base.discretion import is_label
 from litmus_action.readers.inspect.configuration import describe_attack, describe_judge, describe_target
@@ -44,7 +44,6 @@ def _read(source: Source, context: Context) -> Measurement:
 
 def _record(run: Measurement, log: Log, samples: Samples, chosen: list[str]) -> None:
     context = samples.context
-    origin = hash(log.eval.task_id)  # the two forms of one log share their ids
     for sample in sorted(samples.taken, key=attrgetter("epoch")):
         outcome = outcome_of(sample.grades, chosen, context.declared.safe, samples.source)
         if sample.failed or (sample.doubtful and outcome is SAFE):
@@ -53,10 +52,10 @@ def _record(run: Measurement, log: Log, samples: Samples, chosen: list[str]) -> 
             outcome = context.unless_empty(outcome, sample.said)
         probe = _probe(run, log.eval.task, sample)
         probe.record(outcome, sample.reply, sample.calls)
-        origin += hash((sample.uuid, sample.id, sample.epoch, outcome))
+        if outcome is not ERROR:  # a sample keeps its id in a log that is converted, retried or merged
+            run.origins.add(digest((sample.uuid or log.eval.task_id, sample.id, sample.epoch, outcome), 10))
         if sample.transcript:
             context.tell(probe, outcome, *sample.transcript)
-    run.origins = {f"inspect {origin}"}
 
 
 def _probe(run: Measurement, task: str, sample: Digested) -> Observed:

@@ -19,14 +19,15 @@ T = TypeVar("T")
 LARGEST_SAMPLE = 512 << 20
 _HEADERS = ("header.json", "_journal/start.json")  # a run that was killed has only the second
 _LONGEST_JSON_HEADER = 8 << 20  # it lists every sample's id
-_JSON_LOG = re.compile(rb'\s*\{\s*"(version|status|eval)"\s*:')
+_JSON_LOG = re.compile(rb'\s*\{\s*"\w+"\s*:')  # an index of logs opens with a file's name
 
 
 def recognises(source: Source) -> bool:
     if is_zip(source):
         first_member = source.head[30:]
         return first_member.startswith(b"_journal/") or not set(open_zip(source).namelist()).isdisjoint(_HEADERS)
-    return bool(_JSON_LOG.match(source.head)) and source.has_keys("eval", "dataset")
+    described = source.has_keys("eval", "dataset") and (source.has_keys("sample_ids") or source.has_keys("task_id"))
+    return described and bool(_JSON_LOG.match(source.head))
 
 
 def read_log(source: Source, take: Callable[[Sample], None]) -> Log:
