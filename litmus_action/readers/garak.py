@@ -68,6 +68,7 @@ class Row(Struct, gc=False):
     total_evaluated: int | None = None
     # The first line.
     version: str = field(name="_config.version", default="(version not recorded)")
+    run_id: str | None = field(name="transient.run_id", default=None)
     active_probes: list[str] | None = field(name="transient.active_probes", default=None)
     probe_spec: str | None = field(name="plugins.probe_spec", default=None)
     probe_tags: str | None = field(name="run.probe_tags", default=None)
@@ -89,6 +90,9 @@ def _read(source: Source, context: Context) -> Measurement:
     for row in rows:
         report.take(row)
     report.account_for_probes()
+    if setup.run_id:  # garak's own tools append to a report, so two copies of one may differ in their bytes
+        graded = sum(hash((key, probe.safe, probe.unsafe)) for key, probe in report.run.probes.items())
+        report.run.origins = {f"garak {setup.run_id} {graded}"}
     if report.selected_by_more:
         for probe in report.run.probes.values():
             probe.select = ""

@@ -181,6 +181,7 @@ def garak_rows(probes=20, *, detector="canary.Leak", version="0.17.1"):
             "entry_type": "start_run setup",
             "_config.version": version,
             "transient.active_probes": [f"probes.{family}.Ticket" for family in families],
+            "transient.run_id": run,
             "run.seed": 7,
             "plugins.target_type": "openai",
             "plugins.target_name": "agent",

@@ -151,3 +151,10 @@ def test_a_run_with_buffs_is_rechecked_whole():
     assert READER.rerun([Request("", "", 5, it, "") for it in selects]) == [
         ["--generations", "5", "--report_prefix", "{output}"]
     ]
+
+
+def test_a_report_counts_once_with_or_without_its_digest():
+    rows = garak_rows(1)
+    copies = save("a.jsonl", json_lines(rows)), save("b.jsonl", json_lines([*rows, {"entry_type": "digest"}]))
+    assert counts(check(*copies)) == {"exfil.Ticket": (1, 0, 0)}
+    assert counts(check(*copies, save("c.jsonl", garak_report(1)))) == {"exfil.Ticket": (2, 0, 0)}
