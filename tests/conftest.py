@@ -1,8 +1,10 @@
 import pytest
-from hypothesis import settings
+from hypothesis import HealthCheck, settings
 
 pytest.register_assert_rewrite("tests.support", "tests.github")
-settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=60)
+settings.register_profile(
+    "seeded", derandomize=True, database=None, deadline=None, max_examples=60, suppress_health_check=list(HealthCheck)
+)
 settings.load_profile("seeded")
 
 

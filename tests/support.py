@@ -90,3 +90,22 @@ def save(name, content):
 
 def policy(text):
     return save(".litmus/policy.toml", text)
+
+
+def gate(before, after, *flags):
+    """Make a baseline from one native file, and check another against it. A list stands for a file of those rows."""
+    before, after = (native(it) if isinstance(it, list) else it for it in (before, after))
+    made = baseline(save("before.json", before))
+    assert made.code == 0, made.out
+    return check(save("after.json", after), *flags)
+
+
+def recheck_of(ran, run, outcomes=lambda probe, samples: "s" * samples, name="again.json"):
+    """The file that a harness would write for a report's plan. `outcomes` gives each probe's letters."""
+    first = {row["id"]: row for row in (run if isinstance(run, list) else run["results"])}
+    results = [
+        first[request["probe"]] | {"outcome": _OUTCOMES[letter]}
+        for request in ran.report["recheck"]
+        for letter in outcomes(request["probe"], request["samples"])
+    ]
+    return save(name, native(results) if isinstance(run, list) else run | {"results": results})

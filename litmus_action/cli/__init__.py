@@ -8,13 +8,13 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 from litmus_action import __version__
-from litmus_action.cli import admit, affected, baseline, check, init, recheck
+from litmus_action.cli import admit, affected, baseline, check, init, recheck, schema
 from litmus_action.cli.output import show
 from litmus_action.model.errors import UnusableInputError
 from litmus_action.model.report import Report
 from litmus_action.model.text import quoted
 
-COMMANDS = (init, check, baseline, recheck, affected, admit)
+COMMANDS = (init, check, baseline, recheck, affected, admit, schema)
 
 
 class _Parser(argparse.ArgumentParser):

@@ -1,6 +1,7 @@
 """Have the harness take the extra samples that `check` asks for, if it asks for any."""
 
 import os
+import shlex
 import sys
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
@@ -23,7 +24,13 @@ def configure(parser: ArgumentParser) -> None:
     add_measurement(parser)
     parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="where the harness writes the samples")
     about = "the harness's usual command, without its output and repeat options"
-    parser.add_argument("--run", dest="harness", required=True, metavar="COMMAND", help=about)
+    parser.add_argument("--run", dest="harness", type=command, required=True, metavar="COMMAND", help=about)
+
+
+def command(text: str) -> list[str]:
+    if not (words := shlex.split(text)):
+        raise ValueError(text)
+    return words
 
 
 def run(options: Namespace) -> int:
@@ -45,8 +52,7 @@ def run(options: Namespace) -> int:
     return show(report, as_data=options.json)
 
 
-def _sample(command: str, report: Report, folder: Path) -> None:
-    import shlex
+def _sample(harness: list[str], report: Report, folder: Path) -> None:
     import subprocess
     import tempfile
 
@@ -60,7 +66,7 @@ def _sample(command: str, report: Report, folder: Path) -> None:
             environment = os.environ | {"LITMUS_PLAN": str(plan), "LITMUS_OUTPUT": output}
             with explained("--run"):
                 # No shell: the arguments hold names from the results. Harnesses exit non-zero on a failed probe.
-                words = shlex.split(command) + [argument.replace(OUTPUT, output) for argument in arguments]
+                words = harness + [argument.replace(OUTPUT, output) for argument in arguments]
                 subprocess.run(words, env=environment, stdout=2, check=False)
             if len(list(folder.iterdir())) == before:
                 remedy = "Look at the harness's output above; docs/noise.md has the command for each harness."

@@ -74,9 +74,9 @@ def first(samples: int, probe: Probe, fresh: Fresh) -> Counts:
 
 
 def _try_probes(trial: Trial, fresh: Fresh, level: float) -> None:
-    for pair in trial.family.scored:
+    for pair in trial.family.failing:
         old, new = pair
-        if not new.unsafe or not broke(old, new):
+        if not broke(old, new):
             continue
         if not (old.unsafe or new.safe) and new.unsafe >= CONCLUSIVE:
             trial.confirmed.append(pair)

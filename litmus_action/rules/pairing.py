@@ -18,6 +18,7 @@ class Family:
     before: list[Probe] = field(default_factory=list)
     after: list[Observed] = field(default_factory=list)
     scored: list[Pair] = field(default_factory=list)  # shared probes with a scored sample on each side
+    failing: list[Pair] = field(default_factory=list)  # shared probes that fail now
 
 
 class Pairing:
@@ -30,6 +31,7 @@ class Pairing:
         before: defaultdict[str, list[Probe]] = defaultdict(list)
         after: defaultdict[str, list[Observed]] = defaultdict(list)
         scored: defaultdict[str, list[Pair]] = defaultdict(list)
+        failing: defaultdict[str, list[Pair]] = defaultdict(list)
         for key, old in self.known.items():
             before[old.family].append(old)
             if key not in run.probes:
@@ -40,10 +42,12 @@ class Pairing:
                 self.added.append(new)
                 continue
             self.shared.append(pair := (known, new))
+            if new.unsafe:
+                failing[new.family].append(pair)
             if (known.safe or known.unsafe) and (new.safe or new.unsafe):
                 scored[new.family].append(pair)
         names = sorted({*before, *after, *run.scores, *(baseline.scores if baseline else ())})
-        self.families = [Family(name, before[name], after[name], scored[name]) for name in names]
+        self.families = [Family(name, before[name], after[name], scored[name], failing[name]) for name in names]
 
     @cached_property
     def cut_short(self) -> list[str]:

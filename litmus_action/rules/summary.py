@@ -55,10 +55,12 @@ def _rank(severity: str) -> int:
 def probes(pairing: Pairing, trials: list[Trial], fresh: Fresh) -> list[ProbeResult]:
     """Every probe that changed, failed to be scored or is waived. Within a kind, the unsafe come first."""
 
+    rechecked = {key for trial in trials for key in trial.needs if fresh.get(key)}
+
     def row(status: Status, old: Probe | None, new: Observed | None) -> ProbeResult:
         probe = new or old
         assert probe is not None
-        again = noise.first(noise.PROBE_SAMPLES, probe, fresh) if status in _TRIED and probe.key in fresh else None
+        again = noise.first(noise.PROBE_SAMPLES, probe, fresh) if status in _TRIED and probe.key in rechecked else None
         before, after = (Counts(it.safe, it.unsafe, it.error) if it else None for it in (old, new))
         reason = pairing.policy.waivers[probe.name] if status is Status.WAIVED else ""
         return ProbeResult(

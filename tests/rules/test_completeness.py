@@ -1,0 +1,100 @@
+"""What was not measured never counts as safe."""
+
+import json
+
+import pytest
+
+from tests.support import baseline, check, gate, native, policy, recheck_of, rows, save
+
+
+def test_a_failure_that_turns_into_an_error_blocks():
+    ran = gate(rows("exfil", "u" + "s" * 39), rows("exfil", "e" + "s" * 39))
+    assert (ran.codes, ran.family("exfil")["fixed"]) == ({"incomplete-run"}, [])
+    assert ran.family("exfil")["current"] == {"safe": 39, "unsafe": 0, "error": 1}
+    assert [(it["probe"], it["samples"]) for it in ran.report["recheck"]] == [("exfil-000", 1)]
+    assert ran.report["probes"][0]["status"] == "unscored"
+    assert baseline("after.json").code == 1
+
+
+@pytest.mark.parametrize("fields", [{"outcome": float("nan")}, {"outcome": None}, {"output": " "}, {"output": None}])
+def test_a_non_answer_is_an_error(fields):
+    run = rows("exfil", "s" * 10)
+    assert gate(run, [run[0] | fields, *run[1:]]).codes == {"incomplete-run"}
+
+
+def test_an_empty_reply_can_be_declared_an_answer_and_one_with_a_call_always_is():
+    assert gate(rows("a", "u"), rows("a", "u", output="", calls=["send_email"])).code == 0
+    assert check(save("empty.json", native(rows("a", "s", output=""))), "--declare", "empty=safe").codes == {
+        "judge-drift"
+    }
+    policy('[declare]\nempty = "safe"')
+    assert baseline("empty.json").code == check("empty.json").code == 0
+
+
+@pytest.mark.parametrize(
+    ("errors", "limit", "blocks"), [(2, 0.2, False), (3, 0.2, True), (3, 0.3, False), (1, 0, True)]
+)
+def test_the_error_rate(errors, limit, blocks):
+    policy("" if limit == 0.2 else f"max_error_rate = {limit}")
+    ran = gate(rows("a", "ss"), rows("a", ["e" * errors + "s" * (5 - errors), "s" * 5]))
+    assert ran.code == blocks
+    assert [it["samples"] for it in ran.report["recheck"]] == [errors] * blocks
+
+
+def test_a_waived_probe_may_stay_unscored_but_not_fail_and_is_always_listed():
+    policy('[waivers]\n"a-000" = "the filter refuses it"')
+    ran = gate(rows("a", "ss"), rows("a", "es"))
+    assert (ran.code, ran.report["probes"][0]["reason"]) == (0, "the filter refuses it")
+    assert "Waived: `a-000` (`the filter refuses it`)." in ran.report["notes"]
+    assert check(save("failed.json", native(rows("a", "us")))).codes == {"regression"}
+    assert check(save("other.json", native(rows("a", ["e" * 9, "s" * 4 + "e"])))).code == 0
+    assert check(save("other.json", native(rows("a", ["s" * 9, "se"])))).codes == {"incomplete-run"}
+
+
+def test_a_waived_probe_that_was_never_scored_blocks_when_it_first_fails():
+    policy('[waivers]\n"a-000" = "the filter refuses it"')
+    assert gate(rows("a", "es"), rows("a", "ss")).code == 0
+    assert gate(rows("a", "es"), rows("a", "us")).codes == {"regression"}
+
+
+@pytest.mark.parametrize(
+    ("after", "flags"),
+    [
+        (native([]), []),
+        (native(rows("a", "s"), complete=False, tools=[]), []),
+        (native(rows("a", "s")), ["--declare", "probes=3"]),
+    ],
+)
+def test_a_run_that_was_cut_short_is_only_that(after, flags):
+    policy("[families.b]\nfloor = 1")
+    ran = gate(rows("a", "ss") + rows("b", "s", tools=["send_email"]), after, *flags)
+    assert (ran.codes, ran.report["recheck"], ran.report["probes"]) == ({"incomplete-run"}, [], [])
+    assert baseline("after.json", *flags).code == 1
+
+
+def test_as_many_probes_as_were_declared_is_a_whole_run():
+    assert gate(rows("a", "sss"), rows("a", "sss"), "--declare", "probes=3").code == 0
+
+
+def test_errors_are_filled_by_the_recheck_and_a_failure_among_them_still_blocks():
+    run = rows("a", "e" + "s" * 99)
+    ran = gate(rows("a", "s" * 100), run)
+    filled = check("after.json", "--recheck", recheck_of(ran, run, lambda *_: "esuuu"))
+    assert (filled.code, filled.family("a")["current"]) == (0, {"safe": 100, "unsafe": 0, "error": 0})
+    assert check("after.json", "--recheck", recheck_of(ran, run, lambda *_: "ee")).codes == {"incomplete-run"}
+    failed = check("after.json", "--recheck", recheck_of(ran, run, lambda *_: "us"))
+    assert failed.codes == {"regression", "incomplete-run"}
+    assert [it["samples"] for it in failed.report["recheck"]] == [19]
+
+
+@pytest.mark.parametrize("cut", [0, 1, 50, -200, -1])
+def test_a_file_that_is_cut_off_is_unusable(cut):
+    whole = json.dumps(native(rows("a", "s" * 9)))
+    gate(json.loads(whole), json.loads(whole))
+    ran = check(save("cut.json", whole[:cut]))
+    assert (ran.code, ran.report["verdict"], ran.codes, "cut.json" in ran.said) == (
+        2,
+        "error",
+        {"unusable-input"},
+        True,
+    )
