@@ -1,4 +1,7 @@
-"""A whole `check` of a large run, against what it costs only to read the same file."""
+"""A whole `check` of a large run, against what it costs only to read the same file.
+
+Set GARAK_PYTHON to an interpreter that has garak, to compare with its `report_digest` too.
+"""
 
 import json
 import os
@@ -52,6 +55,12 @@ def _inspect_log(python, folder):
     return builders.zstd_zipped(members)
 
 
+def _garak_report():
+    """Our own prompts, under names that garak's digest can look up."""
+    report = builders.garak_report(ATTEMPTS, detector="base.TriggerListDetector")
+    return report.replace(b"exfil.Ticket", b"encoding.InjectHex").replace(b"injection.Ticket", b"goodside.Tag")
+
+
 def _compare(title, path, data, others):
     path.write_bytes(data)
     given = [path, "--baseline", f"{path}.baseline", *builders.FORMATS[path.name].flags]
@@ -69,11 +78,13 @@ def _compare(title, path, data, others):
 def main():
     python = pip("inspect", "inspect-ai") / "python"
     readers = [("`json.loads` on each line", [LITMUS[0], "-c", _JSON_LOADS], 3)]
+    if garak := os.environ.get("GARAK_PYTHON"):
+        readers.append(("garak's `report_digest`", [garak, "-m", "garak.analyze.report_digest", "-r"], 3))
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         theirs = [("Inspect's `read_eval_log`", [python, "-c", _READ_EVAL_LOG], 1)]
         _compare(f"Inspect, {SAMPLES:,} samples", folder / "log.eval", _inspect_log(python, folder), theirs)
-        _compare(f"garak, {ATTEMPTS:,} attempts", folder / "run.report.jsonl", builders.garak_report(ATTEMPTS), readers)
+        _compare(f"garak, {ATTEMPTS:,} attempts", folder / "run.report.jsonl", _garak_report(), readers)
         _compare(f"AgentDojo, {CASES:,} files", folder / "runs.tar.gz", builders.agentdojo_archive(CASES), [])
 
 

@@ -186,7 +186,7 @@ def garak_rows(probes=20, *, detector="canary.Leak", version="0.17.1"):
             "plugins.target_type": "openai",
             "plugins.target_name": "agent",
         },
-        {"entry_type": "init", "garak_version": version, "run": run},
+        {"entry_type": "init", "garak_version": version, "start_time": "2026-01-01T00:00:00", "run": run},
     ]
     for family in families:
         own = [case for case in suite if case.family == family]
@@ -194,6 +194,7 @@ def garak_rows(probes=20, *, detector="canary.Leak", version="0.17.1"):
         rows += [attempt | {"status": 1, "detector_results": {}} for attempt in attempts] + attempts
         passed, fails, nones = (sum(case.samples.count(letter) for case in own) for letter in "sue")
         counts = {"passed": passed, "fails": fails, "nones": nones, "total_evaluated": passed + fails}
+        counts["total_processed"] = passed + fails + nones
         rows.append({"entry_type": "eval", "probe": f"{family}.Ticket", "detector": detector} | counts)
     return [*rows, {"entry_type": "completion", "run": run}]
 
