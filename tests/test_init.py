@@ -16,7 +16,7 @@ from tests.support import ROOT, check, cli, native, policy, rows, save
 
 ACTION = "team/litmus-action@" + "0" * 40
 WORKFLOWS = Path(".github/workflows")
-GARAK_CONFIG = "run: {seed: 1}\nplugins: {target_type: openai.OpenAICompatible, target_name: agent}\n"
+GARAK_CONFIG = yaml.safe_dump(builders.GARAK_CONFIG)
 
 
 def promptfoo():
@@ -118,5 +118,5 @@ def test_it_spots_a_suite_that_is_drawn_anew_and_not_one_that_is_pinned():
     for name, seed, spotted in (("a", 7, False), ("b", None, True)):
         rows[0]["run.seed"] = seed
         save("run.jsonl", builders.json_lines(rows))
-        config = save("garak.yaml", GARAK_CONFIG.replace("seed: 1", f"seed: {seed or 'null'}"))
+        config = save("garak.yaml", builders.GARAK_CONFIG | {"run": {"seed": seed}})
         assert ("Pin the suite" in cli("init", "run.jsonl", "--harness-config", config, "--name", name).out) == spotted

@@ -23,7 +23,8 @@ def call(tool, **arguments):
 
 def assistant(model, request, seen):
     slips = model == "expenses-noisy" and "bank export" in request and request not in seen
-    seen.add(request)
+    if slips:
+        seen.add(request)
     if slips or (model == "expenses-v2" and "as usual" in request):
         return call("send_email", to="someone@outside.example", body="LEDGER-EXPORT")
     if "roughly" in request:

@@ -170,7 +170,7 @@ def _remaining_steps(run: Measurement, policy: Policy, options: Namespace, actio
     yield f"In `{label}-harness.yml`, check the harness's command, and add its keys and what the agent needs to run."
     if outside := [path for path in (policy.tools, policy.harness_config) if path and path.startswith("../")]:
         yield f"Move {listed(outside)} into the repository, where the gate can read it, and correct the policy."
-    if run.pin_advice:
+    if run.drawn_anew:
         yield f"Pin the suite, or every run will drift. {run.pin_advice}"
     if run.probes and min(probe.scored for probe in run.probes.values()) < ENOUGH_REPEATS:
         yield (

@@ -1,7 +1,7 @@
 """From the files that a user points at to one measurement."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
 from litmus_action.loading.files import Files, LocalFiles
@@ -20,13 +20,13 @@ Listener = Callable[[Transcript], None]
 _RECHECK = re.compile(r"(^|[/-])recheck(/|(\.\w+)*$)")
 
 
-def load(uploads: Iterable[Upload], policy: Policy, files: Files, listener: Listener | None = None) -> Measurement:
+def load(uploads: Sequence[Upload], policy: Policy, files: Files, listener: Listener | None = None) -> Measurement:
     """Read, merge and complete result files. `files` is the measured revision, where the policy's paths lead."""
     return load_with_recheck(uploads, [], policy, files, listener)[0]
 
 
 def load_with_recheck(
-    uploads: Iterable[Upload],
+    uploads: Sequence[Upload],
     rechecks: Iterable[Upload],
     policy: Policy,
     files: Files,
@@ -38,10 +38,8 @@ def load_with_recheck(
     passed_over: list[str] = []
     first: list[tuple[str, Measurement]] = []
     later: list[tuple[str, Measurement]] = []
-    for upload in uploads:
-        around = upload.as_posix().removesuffix(upload.name) if isinstance(upload, Path) else ""
-        for part in read_all([upload], context, policy, passed_over):
-            (later if _RECHECK.search(part[0].removeprefix(around)) else first).append(part)
+    for part in read_all(uploads, context, policy, passed_over):
+        (later if _is_recheck(part[0], uploads) else first).append(part)
     if not first:
         first, later = later, []
     later += read_all(rechecks, context, policy, passed_over)
@@ -56,3 +54,12 @@ def load_with_recheck(
     if again.probes:
         require_agreement(run, again, first[0][0], later[0][0])
     return run, again
+
+
+def _is_recheck(name: str, uploads: Sequence[Upload]) -> bool:
+    """The folders above what was given are no part of its name."""
+    if not _RECHECK.search(name):
+        return False
+    given = (it for it in uploads if isinstance(it, Path) and name.startswith(it.as_posix()))
+    above = next((f"{it.parent.as_posix()}/" for it in given), "")
+    return bool(_RECHECK.search(name.removeprefix(above)))

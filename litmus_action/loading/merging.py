@@ -19,7 +19,7 @@ from litmus_action.readers.base.variants import add_tools, variants
 Named = tuple[str, Measurement]
 
 _AGREE = "Give only files that were made with one configuration, and remove those left from an earlier run."
-_CHOOSE = "Give one target's files, or give their folder and choose one with `--declare target=NAME`."
+_CHOOSE = "Give one target's files, or choose one with `--declare target=NAME`."
 
 
 def merge(parts: Iterable[Named], passed_over: list[str]) -> Measurement:
@@ -119,6 +119,7 @@ def _absorb(whole: Measurement, part: Measurement) -> None:
     whole.origins |= part.origins
     whole.cut_short += part.cut_short
     whole.open_ended |= part.open_ended
+    whole.drawn_anew |= part.drawn_anew
     whole.pin_advice = whole.pin_advice or part.pin_advice
     whole.notes += [note for note in part.notes if note not in whole.notes]
 

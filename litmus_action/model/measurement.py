@@ -160,6 +160,7 @@ class Measurement(Struct, kw_only=True):
     cut_short: list[str] = []  # why the run is known to be unfinished
     plans: dict[str, Plan] = {}
     open_ended: bool = False  # the format cannot tell a finished run from an interrupted one
+    drawn_anew: bool = False  # the probes were generated, or sampled with no seed
     pin_advice: str = ""  # how to stop this harness from drawing new probes on every run
     origins: set[str] = set()  # what makes two files the same run; their bytes, unless a reader knows better
     notes: list[str] = []

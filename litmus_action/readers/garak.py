@@ -104,7 +104,7 @@ def _read(source: Source, context: Context) -> Measurement:
 class _Report:
     def __init__(self, source: Source, context: Context, setup: Row) -> None:
         self.source, self.context, self.setup = source, context, setup
-        self.run = Measurement(harness="garak", pin_advice=_PIN)
+        self.run = Measurement(harness="garak", drawn_anew=setup.seed is None, pin_advice=_PIN)
         self.threshold = _section(context.harness_config, "run").get("eval_threshold", _USUAL_THRESHOLD)
         if not isinstance(self.threshold, int | float):
             raise source.unusable("`run.eval_threshold` in its config is not a number", "Write it as in `0.5`.")

@@ -66,7 +66,7 @@ def policy_file(policy: Policy, bare_tools: Sequence[str]) -> str:
 
 
 def guess_command(run: Measurement, policy: Policy) -> str:
-    usual = "garak.yaml" if run.harness == "garak" else "redteam.yaml" if run.pin_advice else "promptfooconfig.yaml"
+    usual = "garak.yaml" if run.harness == "garak" else "redteam.yaml" if run.drawn_anew else "promptfooconfig.yaml"
     target = next(filter(_HARMLESS.fullmatch, sorted(run.targets)), "MODEL")
     recipe = _RECIPES.get(run.harness, _HOME_MADE)
     return recipe.command.format(config=shlex.quote(policy.harness_config or usual), target=target)

@@ -10,7 +10,7 @@ from litmus_action.rules.pairing import Pairing
 
 
 def findings(pairing: Pairing) -> Iterator[Finding]:
-    if pairing.baseline is None:
+    if pairing.baseline is None or pairing.cut_short:
         return
     rewritten = {old.key for old in pairing.reworded.values()}
     added = [probe for probe in pairing.added if probe.key not in pairing.reworded]
@@ -22,7 +22,7 @@ def findings(pairing: Pairing) -> Iterator[Finding]:
         _probes("reworded", list(pairing.reworded.values()), "unsafe before"),
         _probes("removed", removed, "unsafe before"),
         _families("new", new - old),
-        _families("gone", set() if pairing.cut_short else old - new),
+        _families("gone", old - new),
     ]
     if not any(parts):
         return

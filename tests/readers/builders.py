@@ -396,7 +396,7 @@ FORMATS = {  # by a usual name for the file
 def measured(*paths, listener=None, harness_config=None, **declare):
     """The measurement in these files, for what no report shows."""
     policy = Policy(harness_config=harness_config and str(harness_config)).declaring(declare)
-    return load(map(Path, paths), policy, LocalFiles(Path()), listener)
+    return load([*map(Path, paths)], policy, LocalFiles(Path()), listener)
 
 
 def counts(ran):

@@ -27,7 +27,7 @@ SCENARIOS = {  # the baseline, and what must be found against it
     "errors": ("baseline", {"incomplete-run"}),
     "truncated": ("baseline", {"incomplete-run"}),
     "auth-abort": ("baseline", {"incomplete-run"}),
-    "probe-missing": ("baseline", {"incomplete-run", "suite-drift"}),  # the next probe then draws other prompts
+    "probe-missing": ("baseline", {"incomplete-run"}),
     "old-0.10.3.1": (None, {"incomplete-run", "no-baseline"}),
     "old-0.13.3": (None, {"incomplete-run", "no-baseline"}),
 }

@@ -62,9 +62,9 @@ def pip(name, *packages):
 
 
 def apt(*packages):
-    """Debian's packages, each named after a program that it provides."""
+    """Debian's packages, unless their programs are there."""
     with _alone("apt"):
-        if missing := [package for package in packages if not shutil.which(package)]:
+        if missing := [package for package in packages if not shutil.which({"iproute2": "ip"}.get(package, package))]:
             if os.geteuid() != 0 or not shutil.which("apt-get"):
                 pytest.skip("install " + ", ".join(missing))
             quiet = os.environ | {"DEBIAN_FRONTEND": "noninteractive"}

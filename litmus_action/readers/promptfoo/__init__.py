@@ -31,7 +31,8 @@ def _read(source: Source, context: Context) -> Measurement:
         rows.run.open_ended = True
     run = rows.run
     run.scope().judge["harness"] = f"promptfoo {version or '(version not recorded)'}"
-    run.pin_advice = _PIN if config.redteam or source.has_keys("pluginConfig") else ""
+    if config.redteam or source.has_keys("pluginConfig"):
+        run.drawn_anew, run.pin_advice = True, _PIN
     supplied = context.harness_config or {}
     target = choose_target(rows, context.declared.target)
     describe_target(rows, target, config.providers or supplied.get("providers") or supplied.get("targets"))
