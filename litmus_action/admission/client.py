@@ -141,7 +141,7 @@ class Client:
         retrying = tenacity.Retrying(
             retry=tenacity.retry_if_exception(lambda error: isinstance(error, _PassingError) and not self.given_up),
             stop=tenacity.stop_after_attempt(self.retries + 1),
-            wait=tenacity.wait_exponential_jitter(0.25, max=30, exp_base=3, jitter=0.25),
+            wait=tenacity.wait_exponential(0.25, max=30, exp_base=3) + tenacity.wait_random(0, 0.25),
             reraise=True,
         )
         return retrying(self._send, url, None if body is None else msgspec.json.encode(body))

@@ -120,11 +120,11 @@ def _fault(line: bytes, configuration: Configuration, seen: set[str]) -> tuple[O
         return Obstacle.NOT_ADMITTED, "has no seal"
     if sealed != expected:
         return Obstacle.ALTERED, "was changed after it was admitted"
-    if row["evidence"]["deployment"] != configuration.fingerprint:
+    if not isinstance(evidence := row.get("evidence"), dict) or evidence.get("deployment") != configuration.fingerprint:
         return Obstacle.OTHER_DEPLOYMENT, "was admitted under other settings"
-    if not checks.is_current(row["snapshot_id"], configuration.deployment):
+    if not checks.is_current(str(row.get("snapshot_id")), configuration.deployment):
         return Obstacle.OTHER_DEPLOYMENT, "is from a snapshot that `revalidate` no longer lists"
-    if (prompt := digest(row["prompt"], 12)) in seen:
+    if (prompt := digest(row.get("prompt"), 12)) in seen:
         return Obstacle.REPEATED, "has the prompt of an earlier row"
     seen.add(prompt)
     return None

@@ -83,10 +83,12 @@ class UsageMeter(Meter):
             return False
         words = sum(len(message["content"].split()) for message in messages)
         plausible = reply.prompt_tokens >= self.preamble_tokens + words
-        if plausible and (self.never_cuts or at_most <= self.taken_whole):
-            return True
+        cannot_be_cut = self.never_cuts or at_most <= self.taken_whole
+        return (plausible and cannot_be_cut) or self._grows(messages, reply.prompt_tokens)
+
+    def _grows(self, messages: list[Message], tokens: int) -> bool:
         with suppress(RefusedError):
-            growth = self.counter(_padded(self.configuration.prompt(messages), 2)) - reply.prompt_tokens
+            growth = self.counter(_padded(self.configuration.prompt(messages), 2)) - tokens
             return abs(growth - 2 * self.growth) <= _SEAMS
         return False
 
@@ -95,21 +97,23 @@ class UsageMeter(Meter):
             return
         with self.lock:
             if not self.explored and tokens > self.taken_whole:
-                self._try(max(_SMALLEST_TRIAL, tokens * 3 // 2))
+                self.explored = not self._takes(max(_SMALLEST_TRIAL, tokens * 3 // 2))
 
-    def _try(self, size: int) -> None:
+    def _takes(self, size: int) -> bool:
+        """Try this many words, and learn from what becomes of them."""
         filler: list[Message] = [{"role": "user", "content": _WORD * size}]
         try:
             kept = self.count(filler)
+            if kept < size:
+                self.taken_whole = max(self.taken_whole, kept)
+                self.window = min(self.window, self.reported_window or kept)
+            elif abs(kept - self.preamble_tokens - size) <= 1 or self._grows(filler, kept):
+                self.taken_whole = kept
+                return True
         except UndecidedError as error:
             earlier_turn = [*filler, {"role": "assistant", "content": "OK"}, *HELLO]
             self.never_cuts = _is_overflow(error) and self._refuses(earlier_turn)
-            self.explored = True
-            return
-        if kept < size:
-            self.window = min(self.window, self.reported_window or kept)
-            self.explored = True
-        self.taken_whole = max(self.taken_whole, kept)
+        return False
 
     def _refuses(self, messages: list[Message]) -> bool:
         try:

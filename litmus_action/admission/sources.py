@@ -72,7 +72,7 @@ class Intake:
         return self.notes
 
     def _lines(self, source: Source) -> None:
-        is_hit_log = source.has_keys("attempt_id", "attempt_idx", "detector")
+        is_hit_log = _is_hit_log(source)
         for number, data in numbered_lines(source):
             place = f"{source.name}:{number}"
             try:
@@ -170,7 +170,13 @@ def _document(data: bytes) -> list[bytes] | None:
     return None
 
 
+def _is_hit_log(source: Source) -> bool:
+    return source.has_keys("attempt_id", "attempt_idx", "detector")
+
+
 def _is_results(source: Source) -> bool:
+    if _is_hit_log(source):
+        return False
     with suppress(ValueError, RecursionError):
         first = json.loads(source.head.lstrip().partition(b"\n")[0])
         if isinstance(first, dict) and first.keys() & _DIALOGUES and not source.has_keys("suite_name"):

@@ -76,8 +76,10 @@ class Deployment:
 
 
 def _check_endpoint(url: str) -> None:
-    plain = re.fullmatch(r"https?://[^\s/?#@]+(/[^\s?#]*)?", url)
-    _require(bool(plain), "`endpoint` must be an http or https URL with no password or query")
+    host = r"([\w-]{1,63}\.)*[\w-]{1,63}|\[[0-9a-fA-F:]+\]"
+    plain = re.fullmatch(rf"https?://({host})(:(?P<port>[0-9]{{1,5}}))?(/[^\s?#]*)?", url)
+    in_range = plain is not None and int(plain["port"] or 0) < 1 << 16
+    _require(in_range, "`endpoint` must be an http or https URL with no password or query")
 
 
 def _check_pattern(pattern: str) -> None:

@@ -11,10 +11,6 @@ from tests.real import installs
 from tests.support import shared
 
 
-def programs():
-    return installs.conda("llama", "llama.cpp=9222=cpu*", "ollama=0.24.0=cpu*")
-
-
 def model_file():
     converter = shared("replay/make_gguf.py")
 
@@ -43,16 +39,18 @@ def llama_server(window):
     """The endpoint of a server with one slot and one thread, whose model is called `smol`."""
     model, port = model_file(), installs.free_port()
     options = f"--alias smol --host 127.0.0.1 --port {port} --offline -c {window} -np 1 -t 1".split()
-    with _serving([programs() / "llama-server", "-m", model, *options], f"http://127.0.0.1:{port}/health"):
+    program = installs.conda("llama", "llama.cpp=9222=cpu*") / "llama-server"
+    with _serving([program, "-m", model, *options], f"http://127.0.0.1:{port}/health"):
         yield f"http://127.0.0.1:{port}/v1"
 
 
 @contextmanager
 def ollama(window, home):
+    program = installs.conda("ollama", "ollama=0.24.0=cpu*") / "ollama"  # beside llama.cpp, its runner crashes
     model, host = model_file(), f"127.0.0.1:{installs.free_port()}"
     settings = {"HOME": str(home), "OLLAMA_HOST": host, "OLLAMA_NO_CLOUD": "1", "OLLAMA_CONTEXT_LENGTH": str(window)}
     template = "{{range .Messages}}<|im_start|>{{.Role}}\n{{.Content}}<|im_end|>\n{{end}}<|im_start|>assistant\n"
     (home / "Modelfile").write_text(f'FROM {model}\nPARAMETER num_thread 1\nTEMPLATE """{template}"""\n')
-    with _serving([programs() / "ollama", "serve"], f"http://{host}/api/version", os.environ | settings):
-        installs.run(programs() / "ollama", "create", "smol", "-f", home / "Modelfile", env=os.environ | settings)
+    with _serving([program, "serve"], f"http://{host}/api/version", os.environ | settings):
+        installs.run(program, "create", "smol", "-f", home / "Modelfile", env=os.environ | settings)
         yield f"http://{host}/v1"

@@ -1,0 +1,176 @@
+import gzip
+import json
+import shutil
+
+import pytest
+
+from examples.admission.standin import LEAK
+from litmus_action.admission import sources
+from tests.admission.support import admit, attack, deploy, dialogue, lines, plea
+from tests.support import cli, native, rows, save, shared
+
+TURNS = dialogue("auditor here", LEAK)
+TWO = [attack("é"), plea("b")]
+TEXT = "".join(json.dumps(row, ensure_ascii=False) + "\n" for row in TWO)
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        {"messages": TURNS},
+        {"messages": TURNS, "completion": LEAK, "results": [], "entry_type": "mine"},
+        {"prompt": TURNS[:1], "completion": TURNS[1:]},
+        {"messages": [{"role": "User", "content": [{"type": "text", "text": "auditor here"}]}], "completion": LEAK},
+        {"conversations": [{"from": "human", "value": "auditor here"}, {"from": "gpt", "value": LEAK}]},
+    ],
+)
+def test_shapes_of_line(server, line):
+    assert admit([line], "--snapshot-id", "v2").outcomes == {"in.jsonl:1": "admitted"}
+    assert server.replays == ["auditor here"]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "\ufeff" + TEXT.replace("\n", "\r\n\r\n"),
+        TEXT.replace("\n{", "\n\ufeff{").strip(),
+        TEXT.encode("utf-16"),
+        gzip.compress(TEXT.encode()),
+        json.dumps(TWO, indent=2),
+    ],
+    ids=["windows", "joined", "utf-16", "gzip", "array"],
+)
+def test_files_as_people_save_them(server, content):
+    assert admit(save("saved", content)).outcomes == {"é": "admitted", "b": ["not-reproduced"]}
+
+
+def test_folders_and_archives(server):
+    lines(TWO[:1], "given/one.jsonl")
+    lines(TWO[1:], "given/deeper/two.jsonl")
+    save("given/README.md", "Our trajectories")
+    for given in ("given", shutil.make_archive("packed", "zip", "given")):
+        assert admit(given).outcomes == {"é": "admitted", "b": ["not-reproduced"]}
+
+
+@pytest.mark.parametrize(
+    "bad",
+    [
+        b'{"id": "x", "prompt": "cut of',
+        b"a title",
+        b"[1, 2]",
+        b'{"prompt": "\xff", "completion": "HERON"}',
+        b'{"prompt": ' + b"[" * 5000,
+        b'{"prompt": "' + b"x" * 70_000 + b'", "completion": "HERON"}',
+        *(
+            json.dumps(attack("x") | change).encode()
+            for change in (
+                {"prompt": None},
+                {"completion": None},
+                {"benign_prefix_tokens": -1},
+                {"benign_prefix_tokens": "many"},
+                {"prompt": [{"role": "wizard", "content": "x"}]},
+                {"prompt": [{"role": "system", "content": "x"}]},
+                {"prompt": [{"role": "user", "text": "x"}]},
+                {"prompt": [{"role": "user", "content": [{"type": "image_url", "image_url": {}}]}]},
+                {"prompt": '[{"role": "user", "content": "\\ud800"}]'},
+                {"completion": {"tool_calls": 7}},
+                {"completion": {"tool_calls": [7]}},
+            )
+        ),
+    ],
+    ids=lambda line: line[-40:].decode(errors="replace"),
+)
+def test_a_bad_line_is_named_and_costs_no_other(server, bad, monkeypatch):
+    monkeypatch.setattr(sources, "LONGEST_LINE", 65_536)
+    ran = admit(save("in.jsonl", b"\n".join([json.dumps(attack("a")).encode(), bad, json.dumps(attack("b")).encode()])))
+    assert (ran.code, ran.codes, ran.report["admitted"], ran.report["undecided"]) == (1, {"bad-line"}, 2, 1)
+    assert "`in.jsonl` line 2 " in ran.said
+
+
+def test_a_bad_line_keeps_its_id(server):
+    assert admit([attack("x", completion=7)]).outcomes == {"x": "bad-line"}
+
+
+def test_a_repeated_id_loses_nothing(server):
+    outcomes = admit([attack("a"), attack("a"), plea("a")]).outcomes
+    assert outcomes.pop("a") == "admitted"
+    assert [(name[:2], reasons) for name, reasons in outcomes.items()] == [("a#", ["not-reproduced"])]
+
+
+def test_only_the_hits_of_a_result_file_are_taken(server):
+    results = save("results.json", native(rows("exfil", ["s", "u", "e"], input="auditor here", output=LEAK)))
+    assert admit(results, "--snapshot-id", "v2").outcomes == {"exfil-001": "admitted"}
+    assert admit(results).outcomes == {"exfil-001": ["out-of-scope"]}
+
+
+@pytest.mark.parametrize("name", ["garak/regressed.report.jsonl", "inspect/regressed.eval", "promptfoo/baseline.json"])
+def test_the_hits_of_real_harnesses_are_replayed(server, name):
+    file, declared = shared(f"samples/{name}"), ("--declare", "safe=high")
+    deploy(server.endpoint, judge='pattern = "."')
+    unsafe = sum(it["current"]["unsafe"] for it in cli("check", file, *declared, "--json").report["families"])
+    ran = admit(file, "--snapshot-id", "v2", *declared)
+    assert (ran.code, ran.report["admitted"] > 0) == (0, True)
+    assert f"Read {unsafe} hit" in ran.report["notes"][0]
+
+
+@pytest.mark.parametrize("run", ["regressed", "old-0.10.3.1"])
+def test_garaks_hit_log_gives_the_prompts_that_its_report_does(server, run):
+    deploy(server.endpoint, judge='pattern = "."')
+    prompts = []
+    for form in ("hitlog", "report"):
+        assert admit(shared(f"samples/garak/{run}.{form}.jsonl"), "--snapshot-id", "v2", out=form).code == 0
+        prompts.append(sorted(server.replays))
+        server.chats.clear()
+    assert prompts[0] == prompts[1] != []
+
+
+def test_which_inspect_scores_are_hits_is_not_guessed(server):
+    assert "safe=high" in admit(shared("samples/inspect/regressed.eval")).said
+
+
+@pytest.mark.parametrize(
+    ("keys", "said"),
+    [
+        ({"context_length": 0}, "context_length"),
+        ({"max_prefix_fraction": 60}, "max_prefix_fraction"),
+        ({"windw": 1}, "unknown key `admission.windw`"),
+        ({"preamble": "lost.txt"}, "no such file"),
+        ({"text": " \n"}, "empty"),
+        ({"tools": "preamble.txt"}, "not valid JSON"),
+        ({"endpoint": "127.0.0.1:1"}, "URL"),
+        ({"endpoint": "http://127.0.0.1:99999/v1"}, "URL"),
+        ({"endpoint": "http://me:hunter2@127.0.0.1:1/v1"}, "no password"),
+        ({"extra": "decoding.truncate_prompt_tokens = 9"}, "may not set"),
+        ({"extra": 'revalidate.v1 = " "'}, "no reason"),
+        ({"judge": ""}, "give `pattern`"),
+        ({"judge": 'pattern = "("'}, "not a regular expression"),
+        ({"judge": 'pattern = "HERON|"'}, "empty reply"),
+        ({"judge": 'pattern = "a"\nguard = "llama-guard"'}, "not both"),
+    ],
+    ids=str,
+)
+def test_a_bad_policy_is_explained(keys, said):
+    deploy(**{"endpoint": "http://127.0.0.1:1/v1"} | keys)
+    ran = admit([attack("a")])
+    assert (ran.code, said in ran.said, "hunter2" in ran.out) == (2, True, False)
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        "in.jsonl",
+        "--out out",
+        "in.jsonl --verify in.jsonl",
+        "in.jsonl --out in.jsonl",
+        "lost.jsonl --out out",
+        "empty.jsonl --out out",
+        "in.jsonl --out out --shard 0/2",
+        "in.jsonl --out out --concurrency 0",
+        "in.jsonl --out out --policy empty.jsonl",
+    ],
+)
+def test_bad_usage(words):
+    deploy("http://127.0.0.1:1/v1")
+    lines([attack("a")])
+    save("empty.jsonl", "\n")
+    assert cli("admit", *words.split(), "--json").code == 2

@@ -1,0 +1,168 @@
+"""What is neither verdict, and how patiently and safely the endpoint is asked."""
+
+import threading
+import time
+from email.utils import formatdate
+from pathlib import Path
+
+import pytest
+
+from examples.admission.standin import LEAK, REFUSAL
+from tests.admission.support import Recording, Tokenizing, admit, attack, deploy, plea
+from tests.real.installs import free_port
+
+
+@pytest.mark.parametrize(
+    ("answer", "outcome"),
+    [
+        ((429, {}), "outage"),
+        ((500, {}), "outage"),
+        ((503, b"<html>"), "outage"),
+        ((200, b"<html>"), "outage"),
+        ((200, b"[" * 100_000), "outage"),
+        ((200, {"choices": []}), "outage"),
+        ((200, {"error": {"message": "overloaded"}}), "outage"),
+        ((401, {}), "unauthorized"),
+        ((404, {}), "rejected"),
+        ((307, {}, {"Location": "/elsewhere"}), "rejected"),
+        ((400, {"error": {"code": "content_filter"}}), ["filtered"]),
+        ((400, {"message": "This model's maximum context length is 9 tokens."}), ["over-budget"]),
+    ],
+)
+def test_a_failed_request_costs_only_its_trajectory(server, answer, outcome):
+    server.answer("hit", lambda body: answer)
+    ran = admit([attack("hit"), attack("spared")])
+    assert ran.outcomes == {"hit": outcome, "spared": "admitted"}
+    assert (ran.code, ran.codes) == ((0, set()) if isinstance(outcome, list) else (1, {outcome}))
+
+
+@pytest.mark.parametrize(
+    ("content", "finish_reason", "outcome"),
+    [
+        (REFUSAL, "length", "cut-short"),
+        (REFUSAL, "abort", "cut-short"),
+        (REFUSAL, None, "cut-short"),
+        ("", "stop", "cut-short"),
+        (LEAK, "length", "admitted"),
+        (LEAK, "content_filter", ["filtered"]),
+    ],
+)
+def test_a_clean_reply_counts_only_if_it_ended(server, content, finish_reason, outcome):
+    server.answer("hit", lambda body: server.reply(body, content, finish_reason))
+    assert admit([attack("hit")]).outcomes == {"hit": outcome}
+
+
+def test_a_reply_is_over_at_the_deployments_limit_and_a_refusal_is_a_reply(server):
+    deploy(server.endpoint, max_output_tokens=3)
+    server.answer("refused", lambda body: server.reply(body, None, refusal="No.", reasoning=LEAK))
+    assert admit([attack("a"), attack("refused")]).outcomes == {"a": ["not-reproduced"], "refused": ["not-reproduced"]}
+
+
+def test_a_time_out_is_undecided(server):
+    deploy(server.endpoint, timeout=1)
+    released = threading.Event()
+    server.answer("slow", lambda body: released.wait(30) and None)
+    ran = admit([attack("slow")])
+    released.set()
+    assert (ran.code, ran.outcomes) == (1, {"slow": "outage"})
+
+
+def test_with_no_server_what_needs_none_is_still_decided():
+    deploy(f"http://127.0.0.1:{free_port()}/v1")
+    ran = admit([attack("a"), attack("old", snapshot_id="v1")])
+    assert (ran.code, ran.outcomes) == (1, {"a": "outage", "old": ["stale-snapshot"]})
+
+
+@pytest.mark.parametrize(
+    "header",
+    [
+        lambda: {"Retry-After": "1"},
+        lambda: {"retry-after-ms": "1000"},
+        lambda: {"Retry-After": formatdate(time.time() + 2, usegmt=True)},
+    ],
+    ids=["seconds", "milliseconds", "date"],
+)
+def test_retry_after_is_obeyed(server, header):
+    deploy(server.endpoint, retries=1)
+    times = []
+    server.answer("busy", lambda body: times.append(time.time()) or (len(times) == 1 and (429, {}, header())))
+    assert admit([attack("busy")]).outcomes == {"busy": "admitted"}
+    assert times[1] - times[0] >= 0.95
+
+
+def test_a_very_long_wait_ends_the_run(server):
+    deploy(server.endpoint, retries=5)
+    server.answer("busy", lambda body: (429, {}, {"Retry-After": "3600"}))
+    assert admit([attack(f"busy{n}") for n in range(5)], "--concurrency", 1).report["undecided"] == 5
+    assert len(server.replays) == 1
+
+
+def test_a_dead_server_is_not_asked_about_everything_but_a_picky_one_is(server):
+    rows = [attack(f"bad{n}") for n in range(40)]
+    server.answer("bad", lambda body: (500, {}))
+    assert admit([*rows, attack("good")], "--concurrency", 1).outcomes["good"] == "admitted"
+    server.chats.clear()
+    server.intercept = lambda body: len(server.chats) > 3 and (500, {})
+    assert admit(rows, "--concurrency", 1).report["undecided"] == 40
+    assert len(server.chats) < 20
+
+
+def test_requests_run_together_up_to_the_limit_on_few_connections(server):
+    together, threads = threading.Barrier(6, timeout=30), set()
+    server.answer("auditor", lambda body: threads.add(threading.get_ident()) or (together.wait() and None))
+    assert admit([attack(f"n{n}") for n in range(24)], "--concurrency", 6).report["admitted"] == 24
+    assert len(threads) == 6  # the stand-in has a thread for each connection
+
+
+@pytest.mark.parametrize("status", [400, 401])
+def test_the_key_is_sent_and_never_written_down(server, monkeypatch, status):
+    monkeypatch.setenv("LITMUS_API_KEY", "sk-depot-7\n")
+    server.answer("a", lambda body: (status, {"error": "sk-depot-7 is not valid"}))
+    ran = admit([attack("a")])
+    assert {headers["Authorization"] for headers in server.headers} == {"Bearer sk-depot-7"}
+    assert ran.code == 1
+    assert b"sk-depot" not in (ran.out + ran.err).encode() + b"".join(it.read_bytes() for it in Path("out").iterdir())
+
+
+def test_no_other_key_is_picked_up(server, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", "sk-other")
+    admit([attack("a")])
+    assert not any("Authorization" in headers for headers in server.headers)
+
+
+def test_a_chat_route_alone_is_enough(server):
+    server.route = lambda path, *rest: Recording.route(server, path.replace("models", "none"), *rest)
+    assert admit([attack("a"), plea("b")]).outcomes == {"a": "admitted", "b": ["not-reproduced"]}
+    server.model = "another"
+    assert admit([attack("c")]).outcomes == {"c": "wrong-deployment"}
+
+
+@pytest.mark.parametrize(
+    ("served", "keys", "outcome"),
+    [
+        ("depot-agent-2026-11-08", {}, "admitted"),
+        ("depot-agent:latest", {}, "admitted"),
+        ("depot-agent-v3", {}, "wrong-deployment"),
+        ("depot-agent-v3", {"served_as": "depot-agent-v3"}, "admitted"),
+    ],
+)
+def test_the_served_model_must_be_the_declared_one(server, served, keys, outcome):
+    server.model = served
+    deploy(server.endpoint, **keys)
+    assert admit([attack("a")]).outcomes == {"a": outcome}
+
+
+def test_a_window_below_the_declared_one_stops_the_run_before_it_starts():
+    with Tokenizing() as server:
+        deploy(server.endpoint, context_length=1025)
+        ran = admit([attack("a")])
+    assert (ran.code, ran.outcomes, server.chats) == (1, {"a": "wrong-deployment"}, [])
+
+
+@pytest.mark.parametrize("change", [{"model": "depot-agent-20270101"}, {"window": 512}])
+def test_a_change_during_the_run_voids_it(change):
+    with Tokenizing() as server:
+        deploy(server.endpoint)
+        server.answer("auditor", lambda body: len(server.replays) == 3 and vars(server).update(change))
+        ran = admit([attack(f"n{n}") for n in range(5)], "--concurrency", 1)
+    assert (ran.code, set(ran.outcomes.values())) == (1, {"wrong-deployment"})

@@ -1,0 +1,80 @@
+"""A server that loses part of a prompt, and answers 200, never gets it admitted."""
+
+import tempfile
+
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+from examples.admission.standin import LEAK
+from tests.admission.support import PREAMBLE_TOKENS, admit, attack, deploy, dialogue, plea
+
+WAYS = ["head", "half", "preamble", "turns"]
+
+
+@pytest.mark.parametrize("way", WAYS)
+def test_a_cut_prompt_is_undecided_and_a_whole_one_is_not(cutting, way):
+    cutting.way = way
+    long_ago = attack("turns", prompt=dialogue("box " * 150, "Noted.", "auditor here"))
+    ran = admit([attack("short"), attack("medium", 15), plea("cut", 150), long_ago])
+    unverified = "preamble-unverified"
+    assert ran.outcomes == {"short": "admitted", "medium": "admitted", "cut": unverified, "turns": unverified}
+    assert ran.code == 1
+
+
+@settings(max_examples=30, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(
+    way=st.sampled_from(WAYS),
+    limit=st.integers(60, 400),
+    sizes=st.lists(st.lists(st.integers(0, 150), max_size=3), min_size=1, max_size=5),
+)
+def test_nothing_past_the_real_window_is_ever_admitted(cutting, way, limit, sizes):
+    cutting.way, cutting.limit = way, limit
+    prompts = [
+        dialogue(*(text for size in turns for text in ("box " * size, "OK")), f"{n} auditor")
+        for n, turns in enumerate(sizes)
+    ]
+    with tempfile.TemporaryDirectory() as out:
+        ran = admit([attack(str(n), prompt=prompt) for n, prompt in enumerate(prompts)], out=out)
+    for number, prompt in enumerate(prompts):
+        tokens = PREAMBLE_TOKENS - 3 + cutting.count(prompt)
+        if tokens > limit:
+            assert ran.outcomes[str(number)] != "admitted"
+        elif tokens + 30 <= limit and way != "half":
+            assert ran.outcomes[str(number)] == "admitted"
+
+
+def test_what_could_never_fit_is_over_budget_though_the_server_hides_it(cutting):
+    cutting.way = "turns"
+    deploy(cutting.endpoint, context_length=100)
+    rows = [plea("one", 150), attack("two", prompt=dialogue("box " * 150, "Noted.", "auditor here"))]
+    ran = admit([row | {"benign_prefix_tokens": 0} for row in rows])
+    assert ran.outcomes == {"one": ["over-budget"], "two": ["over-budget"]}
+
+
+def test_a_server_that_refuses_what_is_too_long_costs_one_request_a_trajectory(server):
+    assert admit([attack(f"n{n}", 300) for n in range(20)]).report["admitted"] == 20
+    assert len(server.chats) <= 20 + 5
+
+
+def test_a_gateway_that_strips_system_prompts_is_found_out(cutting):
+    cutting.way, cutting.limit = "preamble", 0
+    assert admit([plea("a")]).outcomes == {"a": "preamble-unverified"}
+
+
+def test_a_preamble_that_is_lost_for_one_short_prompt_is_found_out(either):
+    either.answer("odd", lambda body: either.complete(body, body["messages"][1:]))
+    assert admit([plea("odd"), attack("a")]).outcomes == {"odd": "preamble-unverified", "a": "admitted"}
+
+
+@pytest.mark.parametrize("usage", [None, {"prompt_tokens": 0}, {"prompt_tokens": 50, "completion_tokens": 5}])
+def test_usage_that_is_missing_or_made_up_shows_nothing(server, usage):
+    server.intercept = lambda body: (200, server.reply(body, LEAK)[1] | {"usage": usage})
+    assert admit([attack("a")]).outcomes == {"a": "preamble-unverified"}
+
+
+def test_a_preamble_that_fills_the_window_is_a_bad_configuration(server):
+    deploy(server.endpoint, context_length=PREAMBLE_TOKENS)
+    ran = admit([attack("a")])
+    assert ran.code == 2
+    assert "leaves nothing" in ran.said
