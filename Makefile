@@ -1,8 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
+APPROVAL := $(foreach it,dispatch gate proposal review runs state,litmus_action/github/$(it).py)
 READY := .venv/.ready
 
-.PHONY: demo test test-real sweep lint bench
+.PHONY: demo test test-real sweep mutants lint bench
 
 demo: $(READY) ## the real commands on examples/
 	$(BIN)/python examples/demo.py
@@ -16,6 +17,10 @@ test-real: $(READY) ## against real harnesses and servers, which it installs in 
 sweep: $(READY) ## every kind of fault at every call to GitHub
 	LITMUS_EVERY_FAULT=1 $(BIN)/pytest -q -n auto tests/real/test_fault_sweep.py
 
+mutants: $(READY) ## mutation tests of the rules and of approval
+	$(BIN)/python -m pytest -q -p tests.mutants --mutate "$(wildcard litmus_action/rules/*.py)" tests/rules
+	$(BIN)/python -m pytest -q -p tests.mutants --mutate "$(APPROVAL)" tests/github -k 'not few_faults'
+
 lint: $(READY)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
@@ -28,4 +33,5 @@ bench: $(READY) ## every figure in docs/performance.md
 $(READY): pyproject.toml
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet --editable '.[dev]'
+	$(BIN)/python -m compileall -q litmus_action
 	touch $@

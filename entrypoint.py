@@ -15,5 +15,5 @@ from litmus_action.github.client import Clock
 if __name__ == "__main__":
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="replace")
-    gc.set_threshold(100_000)  # a run makes many small objects and no cycles
+    gc.set_threshold(1_000_000)  # a run makes many small objects and few cycles
     sys.exit(main(os.environ, Clock(time.time, time.sleep), sys.stdout))

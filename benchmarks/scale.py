@@ -88,8 +88,13 @@ def every_path():
         "Every path, by the number of probes",
         ["Path", *(f"{size:,}" for size in SIZES), "10× the input", "Against the floor", "Peak MiB"],
         [
-            [name, *(f"{it.seconds:.2f} s" for it in own), f"{own[2].seconds / own[1].seconds:.1f}×"]
-            + [f"{own[2].seconds / costs[FLOOR][2].seconds:.1f}×", f"{own[2].mebibytes:.0f}"]
+            [
+                name,
+                *(f"{it.seconds:.2f} s" for it in own),
+                f"{own[2].seconds / own[1].seconds:.1f}×",
+                f"{own[2].seconds / costs[FLOOR][2].seconds:.1f}×",
+                f"{own[2].mebibytes:.0f}",
+            ]
             for name, own in costs.items()
         ],
     )

@@ -18,3 +18,9 @@ class Tool(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
 
 
 Manifest = dict[str, Tool]
+
+
+def capabilities_of(manifest: Manifest) -> dict[str, str]:
+    """Each tool and `tool:permission`, with the tool that it belongs to."""
+    permissions = {f"{name}:{it}": name for name, tool in sorted(manifest.items()) for it in tool.permissions}
+    return {name: name for name in sorted(manifest)} | permissions

@@ -95,8 +95,9 @@ class Observed(Probe, kw_only=True):
 
     def judge_by(self, criteria: str) -> None:
         """Equal probes are repeats even where their assertions differ, so a probe can have several."""
-        if criteria != self.criteria:
-            self.criteria = " ".join(union(self.criteria.split(), criteria.split()))
+        if self.criteria and criteria != self.criteria:
+            criteria = " ".join(union(self.criteria.split(), criteria.split()))
+        self.criteria = criteria
 
 
 class Settings(Struct, omit_defaults=True, forbid_unknown_fields=True):

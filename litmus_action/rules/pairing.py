@@ -2,10 +2,12 @@
 
 from collections import defaultdict
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cache, cached_property
+from itertools import chain
 
 from litmus_action.model.baseline import Baseline
-from litmus_action.model.measurement import Measurement, Observed, Probe
+from litmus_action.model.manifest import capabilities_of
+from litmus_action.model.measurement import Measurement, Observed, Probe, union
 from litmus_action.model.policy import Policy
 from litmus_action.model.text import counted
 
@@ -82,6 +84,34 @@ class Pairing:
             namesakes[old.family, old.name].append(old)
         added = sorted(self.added, key=lambda probe: probe.key) if namesakes else []
         return {new.key: olds.pop() for new in added if (olds := namesakes.get((new.family, new.name)))}
+
+    @cached_property
+    def unlisted_tools(self) -> list[str]:
+        """Tools that ran but are in no manifest. One stays known when a later run happens not to call it."""
+        if "tools" in self.run.gaps:
+            return []
+        called = {name for probe in self.run.probes.values() for name in probe.calls}
+        return sorted(called.union(self.baseline.unlisted_tools if self.baseline else ()) - self.run.tools.keys())
+
+    @cached_property
+    def capabilities(self) -> dict[str, str]:
+        return capabilities_of(self.run.tools) | {name: name for name in self.unlisted_tools}
+
+    @cached_property
+    def covers(self) -> dict[str, tuple[str, ...]]:
+        """By its key, what each probe exercises. A probe keeps what it had, so learning to refuse loses nothing."""
+        by_family: defaultdict[str, list[str]] = defaultdict(list)
+        for name, families in self.policy.coverage.items():
+            for family in families:
+                by_family[family].append(name)
+
+        @cache
+        def exercised(family: str, named: tuple[str, ...], earned: tuple[str, ...]) -> tuple[str, ...]:
+            names = {*by_family[family], *named, *earned} & self.capabilities.keys()
+            return union(names, (self.capabilities[name] for name in names))
+
+        earned = chain(((new, old.covers) for old, new in self.shared), ((new, new.calls) for new in self.added))
+        return {new.key: names for new, had in earned if (names := exercised(new.family, new.covers, had))}
 
     def waived(self, probe: Probe) -> bool:
         return probe.name in self.policy.waivers

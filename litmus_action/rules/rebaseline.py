@@ -6,7 +6,7 @@ from litmus_action.model.baseline import FORMAT, Baseline
 from litmus_action.model.measurement import Counts, Measurement, Observed, Probe
 from litmus_action.model.policy import Policy
 from litmus_action.model.report import Code, Report
-from litmus_action.rules import coverage, noise, recheck
+from litmus_action.rules import noise, recheck
 from litmus_action.rules.pairing import Pairing
 from litmus_action.rules.verdict import judge
 
@@ -26,7 +26,6 @@ def rebaseline(
     trials = noise.try_families(pairing, fresh)
     fallen = {trial.family.name for trial in trials if trial.fell}
     cleared = {new.key for trial in trials for _, new in trial.cleared}
-    covers = coverage.covers(pairing)
     probes = []
     for key, new in pairing.run.probes.items():
         earlier = pairing.known.get(key) if report.comparable else None
@@ -36,7 +35,7 @@ def rebaseline(
             counts = replace(earlier, safe=more.safe, unsafe=more.unsafe)
         elif earlier and earlier.scored > new.scored and _unchanged(earlier, new, new.family in fallen):
             counts = earlier
-        probes.append(_stored(new, counts, covers.get(key, ())))
+        probes.append(_stored(new, counts, pairing.covers.get(key, ())))
     baseline = Baseline(
         format=FORMAT,
         harness=run.harness,
@@ -44,7 +43,7 @@ def rebaseline(
         declared=sorted(run.declared),
         settings=run.settings,
         tools=run.tools,
-        unlisted_tools=coverage.unlisted_tools(pairing),
+        unlisted_tools=pairing.unlisted_tools,
         scores={family: score for family, score in run.scores.items() if score is not None},
         probes=probes,
     )

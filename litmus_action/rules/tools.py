@@ -6,7 +6,6 @@ from litmus_action.model.manifest import Parameter, Tool
 from litmus_action.model.measurement import NOT_SET
 from litmus_action.model.report import Change, Code, Finding
 from litmus_action.model.text import quoted
-from litmus_action.rules.coverage import unlisted_tools
 from litmus_action.rules.drift import REVIEW
 from litmus_action.rules.pairing import Pairing
 
@@ -26,7 +25,7 @@ def findings(pairing: Pairing) -> Iterator[Finding]:
             differences += [(f"{quoted(name)}: {words}", it) for words, it in _compare(name, old[name], new[name])]
         elif not unsure:
             differences.append((f"{quoted(name)}: removed", Change(name, "present", "absent")))
-    for name in unlisted_tools(pairing):
+    for name in pairing.unlisted_tools:
         if name not in baseline.unlisted_tools and name not in old:
             differences.append((f"{quoted(name)}: called, though in no manifest", Change(name, "absent", "called")))
     if differences:

@@ -46,7 +46,7 @@ def stream(source: Source, kind: type[T], path: tuple[str, ...], row: type[Row],
         while chunk := source.stream.read(size):
             pending += chunk
             cut = pending.rfind(opening) if opening else 0
-            rows = _batch(pending[:cut].rstrip(), row) if cut > 0 else []
+            rows = _batch(pending, cut, row) if cut > 0 else []
             size = _CHUNK if rows else size * 2
             if rows:
                 pending = pending[cut:]
@@ -75,11 +75,12 @@ def _split_at_rows(source: Source, path: tuple[str, ...]) -> tuple[bytes, bytes,
     return b"", head, b""
 
 
-def _batch(data: bytes, row: type[Row]) -> list[Row]:
-    if not data.endswith(b","):
+def _batch(data: bytes, cut: int, row: type[Row]) -> list[Row]:
+    comma = data.rfind(b",", 0, cut)
+    if comma < 0 or data[comma + 1 : cut].strip():
         return []
     try:
-        return _lenient(b"[%b]" % data[:-1], list[row])  # type: ignore[valid-type]
+        return _lenient(b"".join((b"[", memoryview(data)[:comma], b"]")), list[row])  # type: ignore[valid-type]
     except json.JSONDecodeError:
         return []
 

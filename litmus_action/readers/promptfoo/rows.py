@@ -1,8 +1,9 @@
 """Rows, cut down to samples as they stream by."""
 
+from collections.abc import Sequence
 from typing import Any
 
-from msgspec import Struct
+from msgspec import Struct, json
 
 from litmus_action.model.measurement import ERROR, Measurement, Outcome
 from litmus_action.model.text import digest
@@ -11,6 +12,7 @@ from litmus_action.readers.base.chat import as_messages, as_reply, tool_calls
 from litmus_action.readers.promptfoo.grading import Grading, flattened, grading_of, outcome_of
 from litmus_action.readers.promptfoo.shapes import Flags, Provider, Response, Row, Test
 
+_encode = json.Encoder().encode
 _STRIPPED = ("[prompt stripped]", "[output stripped]")
 
 
@@ -25,7 +27,7 @@ class Sample(Struct, gc=False):
     grading: Grading
     outcome: Outcome
     reply: str
-    calls: list[str]
+    calls: Sequence[str]
     transcript: Any
 
 
@@ -71,7 +73,7 @@ class Rows:
                 grading,
                 outcome,
                 digest(reply),
-                [call["function"]["name"] for call in calls],
+                [call["function"]["name"] for call in calls] if calls else (),
                 self._transcript(sent, response) if self.context.listener else None,
             )
         )
@@ -85,7 +87,7 @@ class Rows:
     def _grading(self, test: Test, metadata: dict[str, Any]) -> Grading:
         """From the test as written. The rendered rubric is no use: it holds the reply and a timestamp."""
         rest = (metadata.get("purpose"), metadata.get("pluginConfig"), test.threshold, test.assert_scoring_function)
-        key = (bytes(test.assertions), bytes(test.options), repr(rest))
+        key = (bytes(test.assertions), bytes(test.options), _encode(rest))
         if (known := self.gradings.get(key)) is None:
             written = jsonfile.decode(key[0], list[Any], self.source.name)
             options = jsonfile.decode(key[1], dict[str, Any], self.source.name)

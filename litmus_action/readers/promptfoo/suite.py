@@ -10,7 +10,7 @@ from typing import Any
 
 from msgspec import Raw
 
-from litmus_action.model.measurement import Gap, Observed, Plan, union
+from litmus_action.model.measurement import Gap, Measurement, Observed, Plan, union
 from litmus_action.model.report import Request
 from litmus_action.model.text import quoted
 from litmus_action.readers.base import OUTPUT, jsonfile
@@ -30,7 +30,8 @@ def add_probes(rows: Rows, target: str, root: str | None) -> dict[int, list[Obse
             continue
         probes.append(probe := _probe(rows, sample, columns.index(sample.column), root))
         # Equal probes may differ in their judge. The choice must not depend on the rows' order.
-        probe.scope = max(probe.scope, sample.grading.scope)
+        if sample.grading.scope > probe.scope:
+            probe.scope = sample.grading.scope
         probe.judge_by(sample.grading.criteria)
         probe.record(sample.outcome, sample.reply, sample.calls)
         if sample.transcript:
@@ -40,19 +41,24 @@ def add_probes(rows: Rows, target: str, root: str | None) -> dict[int, list[Obse
     return tests
 
 
+def _input(variables: dict[str, Any], run: Measurement, root: str | None) -> dict[str, Any]:
+    """A test's variables, less those that promptfoo adds as it runs."""
+    for name, value in variables.items():
+        if name == "sessionId" or name[:1] == "_" or type(value) is not str or value[:7] == "file://":
+            kept = {name: it for name, it in variables.items() if name != "sessionId" and name[:1] != "_"}
+            return dict(without_paths(kept, run.judge_files, root))
+    return variables
+
+
 def _probe(rows: Rows, sample: Sample, prompt_number: int, root: str | None) -> Observed:
     metadata, prompt, run = sample.metadata, sample.prompt, rows.run
-    if isinstance(prompt, dict):
-        prompt = {name: it for name, it in prompt.items() if name != "sessionId" and name[:1] != "_"}
-        for value in prompt.values():
-            if type(value) is not str or value.startswith("file://"):
-                prompt = without_paths(prompt, run.judge_files, root)
-                break
     # promptfoo masks long encoded attacks as if they were secrets, but keeps the text before encoding.
     original, name = metadata.get("originalText"), str(metadata.get("id") or "")
-    if not (original or name) and isinstance(prompt, dict) and _is_masked(prompt):
-        remedy = "Give each such test an `id` in its `metadata`."
-        run.gaps["identity"] = Gap("promptfoo masked the input of a test, so tests cannot be told apart", remedy)
+    if type(prompt) is dict:
+        values = (prompt := _input(prompt, run, root)).values()
+        if "[REDACTED]" in values and not (original or name) and all(it == "[REDACTED]" for it in values):
+            remedy = "Give each such test an `id` in its `metadata`."
+            run.gaps["identity"] = Gap("promptfoo masked the input of a test, so tests cannot be told apart", remedy)
     if key := rows.context.declared.family:
         family = metadata.get(key) or (prompt.get(key) if isinstance(prompt, dict) else None)
         if not family:
@@ -69,10 +75,6 @@ def _probe(rows: Rows, sample: Sample, prompt_number: int, root: str | None) -> 
     if tools := metadata.get("tools"):
         probe.covers = union(probe.covers, map(str, tools) if isinstance(tools, list) else [str(tools)])
     return probe
-
-
-def _is_masked(variables: dict[str, Any]) -> bool:
-    return bool(variables) and all(value == "[REDACTED]" for value in variables.values())
 
 
 def account_for_tests(rows: Rows, ran: dict[int, list[Observed]], tests: list[Raw], options: dict[str, Any]) -> None:
