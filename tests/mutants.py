@@ -85,7 +85,8 @@ def install(path, tree):
     module = importlib.import_module(".".join(path.with_suffix("").parts))
     codes, waiting = {}, [compile(tree, module.__file__, "exec")]
     while waiting:
-        codes[waiting[0].co_qualname] = code = waiting.pop(0)
+        code = waiting.pop()
+        codes[code.co_qualname] = code
         waiting += [it for it in code.co_consts if isinstance(it, CodeType)]
     for it in gc.get_objects():
         if type(it) is FunctionType and it.__code__.co_filename == module.__file__ and "<" not in it.__qualname__:
@@ -141,6 +142,8 @@ def pytest_runtestloop(session):
     excused = {line.partition("  # ")[0] for line in EQUIVALENT.read_text().splitlines()}
     tally, kills = Counter(), defaultdict(Counter)
     for path in paths:
+        unchanged = ast.parse(path.read_text())  # were even this to fail, every mutant would seem killed
+        assert forked(lambda path=path, tree=unchanged: install(path, tree) or passes(items, 0, [0])), path
         for name, line, owner, tree in mutants(path):
             order = sorted(reached.get((path, line)) or seconds, key=lambda it: (-kills[owner][it], seconds[it]))
 

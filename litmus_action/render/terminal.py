@@ -45,7 +45,7 @@ class Terminal:
             yield f"  {self.paint(finding.code.ljust(margin - 2), style)}{first[margin:]}"
             yield from rest
             for change in finding.changes[3:MOST_ROWS] if len(finding.changes) > 4 else ():
-                yield from self.wrap(f"{quoted(change.subject)} {quoted(change.old)} → {quoted(change.new)}", margin)
+                yield from self.wrap(f"{quoted(change.subject)}: {quoted(change.old)} → {quoted(change.new)}", margin)
             if style == "red" and finding.remedy not in told:
                 told.add(finding.remedy)
                 yield from self.wrap(f"→ {finding.remedy}", margin, "dim")

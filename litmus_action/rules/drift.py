@@ -37,7 +37,7 @@ def _changes(old: dict[str, str], new: dict[str, str]) -> Iterator[Change]:
 
 
 def _drift(part: Part, changes: list[Change]) -> Finding:
-    told = [f"{quoted(change.subject)} {quoted(change.old)} → {quoted(change.new)}" for change in changes[:3]]
-    more = f" and {len(changes) - 3:,} more" if len(changes) > 3 else ""
-    message = f"The {_TITLES[part]} changed: {', '.join(told)}{more}."
+    told = [f"{quoted(change.subject)}: {quoted(change.old)} → {quoted(change.new)}" for change in changes[:3]]
+    more = f"; and {len(changes) - 3:,} more" if len(changes) > 3 else ""
+    message = f"The {_TITLES[part]} changed. {'; '.join(told)}{more}."
     return Finding(DRIFT[part], message, REVIEW, changes=changes, rebaseline_clears=True)
