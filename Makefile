@@ -1,5 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
+RULE_TESTS := tests/rules tests/readers/test_promptfoo.py
 APPROVAL := $(foreach it,dispatch gate proposal review runs state,litmus_action/github/$(it).py)
 READY := .venv/.ready
 
@@ -8,7 +9,7 @@ READY := .venv/.ready
 demo: $(READY) ## the real commands on examples/
 	$(BIN)/python examples/demo.py
 
-test: $(READY) ## everything that needs only Python and git
+test: $(READY) ## everything that needs only Python
 	$(BIN)/pytest -q -n auto --ignore=tests/real
 
 test-real: $(READY) ## against real harnesses and servers, which it installs in .tools/
@@ -18,7 +19,7 @@ sweep: $(READY) ## every kind of fault at every call to GitHub
 	LITMUS_EVERY_FAULT=1 $(BIN)/pytest -q -n auto tests/real/test_fault_sweep.py
 
 mutants: $(READY) ## mutation tests of the rules and of approval
-	$(BIN)/python -m pytest -q -p tests.mutants --mutate "$(wildcard litmus_action/rules/*.py)" tests/rules
+	$(BIN)/python -m pytest -q -p tests.mutants --mutate "$(wildcard litmus_action/rules/*.py)" $(RULE_TESTS)
 	$(BIN)/python -m pytest -q -p tests.mutants --mutate "$(APPROVAL)" tests/github -k 'not few_faults'
 
 lint: $(READY)

@@ -1,3 +1,5 @@
+import shutil
+
 import pytest
 from hypothesis import HealthCheck, settings
 
@@ -17,6 +19,8 @@ def _in_an_empty_folder(tmp_path, monkeypatch):
 def repository(tmp_path_factory):
     from tests.github.repository import Repository
 
+    if not shutil.which("git"):
+        pytest.skip("git is not installed")
     return Repository(tmp_path_factory.mktemp("repository"))
 
 

@@ -2,6 +2,7 @@
 
 import io
 import json
+import shutil
 from contextlib import redirect_stderr, redirect_stdout
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,6 +12,7 @@ import pytest
 from litmus_action.cli import main
 
 ROOT = Path(__file__).parent.parent
+needs_git = pytest.mark.skipif(not shutil.which("git"), reason="git is not installed")
 _OUTCOMES = {"s": "safe", "u": "unsafe", "e": "error"}
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support import ROOT, baseline, check, cli, gate, native, policy, rows, save
+from tests.support import ROOT, baseline, check, cli, gate, native, needs_git, policy, rows, save
 
 RUN = native(rows("exfil", ["ssu", "s"], output="a private reply"))
 BASELINE = Path(".litmus/baseline.json")
@@ -153,8 +153,8 @@ json.dump(run, open(os.environ["LITMUS_OUTPUT"] + ".json", "w"))
 def test_recheck_runs_a_home_made_harness_until_the_plan_is_met(failures, code, starts):
     gate(rows("a", "s" * 60), rows("a", "u" + "s" * 59))
     command = f"{sys.executable} {save('harness.py', HARNESS)} {failures}"
-    for _ in range(2):  # asking again takes no more samples
-        assert cli("recheck", "after.json", "--out", "again", "--run", command).code == code
+    for expected in (code, 2):  # the second time, those samples could be an earlier revision's
+        assert cli("recheck", "after.json", "--out", "again", "--run", command).code == expected
         assert len(list(Path("again").iterdir())) == starts
     assert check("after.json", "--recheck", "again").code == code
 
@@ -166,13 +166,56 @@ def test_recheck_with_a_harness_that_writes_nothing(command):
 
 
 @pytest.mark.parametrize(
-    ("path", "affected"), [("docs/a/b.md", "false"), ("agent.py", "true"), ("docs/rubric.md", "true"), (None, "true")]
+    ("path", "affected"),
+    [
+        ("docs/a/b.md", "false"),
+        ("agent.py", "true"),
+        ("docs/rubric.md", "true"),
+        (None, "true"),
+        (" ".join(f"docs/{n}" for n in range(300)), "true"),
+    ],
+    ids=lambda it: str(it)[:20],
 )
+@needs_git
 def test_affected(path, affected):
     policy('unaffected = ["docs/**"]\nwatch = ["docs/rubric.md"]')
     git = ["git", "-c", "user.name=Test", "-c", "user.email=test@example.test"]
     subprocess.run([*git, "init", "-q"], check=True)
-    for name in filter(None, ("first", path)):
-        subprocess.run([*git, "add", save(name, "text")], check=True)
+    for names in filter(None, ("first", path)):
+        subprocess.run([*git, "add", *(save(name, "text") for name in names.split())], check=True)
         subprocess.run([*git, "commit", "-qm", "Change"], check=True)
     assert cli("affected", "--since", "HEAD^1").out == f"{affected}\n"
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["a0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}, *a{n}]\n" for n in range(40)), "&a [*a]"],
+    ids=["tripling", "circular"],
+)
+def test_yaml_aliases_cannot_multiply_without_end(text):
+    ran = check(save("run.json", RUN), "--tools", save("tools.yaml", text))
+    assert (ran.code, "too many values" in ran.said or "nested too deeply" in ran.said) == (2, True)
+
+
+def test_a_name_is_shown_as_it_must_be_written_in_a_waiver():
+    assert "`suite::Class::test`" in check(save("run.json", native(rows("a", "e", id="suite::Class::test")))).said
+
+
+def test_a_commands_arguments_stay_out_of_the_baseline():
+    baseline(save("run.json", RUN | {"target": "exec: agent.py --key hunter2"}))
+    assert ("agent.py" in BASELINE.read_text(), "hunter2" in BASELINE.read_text()) == (True, False)
+
+
+def test_settings_that_could_be_secrets_stay_out_of_the_baseline():
+    sampling = {"api_keys": "hunter", "bearer": "hunter", "canary": "HUNTER", "seed_policy": "fixed"}
+    baseline(save("run.json", RUN | {"sampling": sampling}))
+    assert ("fixed" in BASELINE.read_text(), "hunter" in BASELINE.read_text().lower()) == (True, False)
+
+
+def test_equal_files_among_repeats_are_not_silently_taken_for_copies():
+    alike = [save(f"{n}.json", native(rows("a", "s"))) for n in range(3)]
+    assert baseline(*alike).family("a")["current"]["safe"] == 1
+    ran = baseline(*alike, other := save("other.json", native(rows("a", "u"))))
+    assert (ran.code, "copies of it or repeats" in ran.said) == (2, True)
+    numbered = [save(f"{n}.json", native(rows("a", "s"), run=n)) for n in range(3)]
+    assert baseline(*numbered, other).family("a")["current"] == {"safe": 3, "unsafe": 1, "error": 0}

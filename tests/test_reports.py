@@ -12,7 +12,7 @@ from cmarkgfm.cmark import Options
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.support import baseline, cli, gate, native, policy, rows, save
+from tests.support import baseline, cli, gate, native, needs_git, policy, rows, save
 
 PIECES = ["`", "``", "|", "\\", "\n", "\r", "</details>", "<img src=x>", "[a](http://b.example)", "http://c.example"]
 PIECES += [
@@ -136,6 +136,7 @@ def test_the_page_needs_no_network_and_has_transcripts_only_on_request():
     assert "ledger" not in full["md"] + full["terminal"] + full["xml"]
 
 
+@needs_git
 def test_the_trend_breaks_where_the_configuration_changed():
     git = ["git", "-c", "user.name=Test", "-c", "user.email=test@example.test"]
     subprocess.run([*git, "init", "-q"], check=True)

@@ -16,6 +16,8 @@ concurrency:
 
 jobs:
   measure:
+    # A pull request into another branch would measure another merge, under the same commit.
+    if: github.event_name != 'pull_request' || github.base_ref == github.event.repository.default_branch
     runs-on: ubuntu-latest
     permissions:
       contents: read

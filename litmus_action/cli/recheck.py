@@ -41,6 +41,9 @@ def run(options: Namespace) -> int:
     options.recheck = [] if inside else [options.out]
     with explained(options.out):
         options.out.mkdir(parents=True, exist_ok=True)
+        if any(options.out.iterdir()):  # those samples may be of another revision
+            remedy = "Empty it to sample again, or give it to `check --recheck` if it belongs to these results."
+            raise UnusableInputError(str(options.out), "it holds an earlier recheck", remedy)
     report = Inputs.read(options).judge()
     for _ in range(ROUNDS):
         if not report.recheck:

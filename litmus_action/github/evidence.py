@@ -1,7 +1,6 @@
 """What a verdict is drawn from: result files, and the files of the revision that they measured."""
 
-import zipfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -9,18 +8,22 @@ from pathlib import Path
 from posixpath import normpath
 from tempfile import TemporaryFile
 from typing import IO
+from zipfile import ZipFile, ZipInfo
 
 from litmus_action.github.gate import Gate
 from litmus_action.github.git import Git
 from litmus_action.github.runs import Harness
 from litmus_action.github.shapes import Artifact, Run
 from litmus_action.loading import Files, Listener, LocalFiles, Upload, load_with_recheck
-from litmus_action.loading.files import LARGEST_SUPPLEMENT, matching
+from litmus_action.loading.files import check_supplement, matching
+from litmus_action.loading.unpacking import as_source
 from litmus_action.model.errors import UnusableInputError
 from litmus_action.model.measurement import Measurement
 from litmus_action.model.policy import Policy
 from litmus_action.model.report import Code, Finding
 from litmus_action.model.text import listed, quoted
+from litmus_action.readers.base import Source
+from litmus_action.readers.base.archives import is_zip, open_zip, zip_chunks
 
 LARGEST_DOWNLOAD = 2 << 30
 _RUN_AGAIN = "Run the harness workflow again."
@@ -29,12 +32,12 @@ _RUN_AGAIN = "Run the harness workflow again."
 @dataclass(frozen=True)
 class Evidence:
     uploads: list[Upload]
-    files: Files
+    files: Callable[[Policy], Files]
     commit: str
     attempt: int = 1
 
     def load(self, policy: Policy, listener: Listener | None = None) -> tuple[Measurement, Measurement | None]:
-        return load_with_recheck(self.uploads, [], policy, self.files, listener)
+        return load_with_recheck(self.uploads, [], policy, self.files(policy), listener)
 
 
 def in_workspace(gate: Gate, patterns: str, commit: str) -> Evidence | Finding:
@@ -44,7 +47,7 @@ def in_workspace(gate: Gate, patterns: str, commit: str) -> Evidence | Finding:
         message = f"The harness left no results at {listed(missing)}."
         return Finding(Code.INCOMPLETE_RUN, message, "Check the harness's step, and the input `results`.")
     uploads: list[Upload] = [path for found in paths.values() for path in found]
-    return Evidence(uploads, Revision(gate.git, commit, Workspace(root)), commit)
+    return Evidence(uploads, lambda _: Revision(gate.git, commit, Workspace(root)), commit)
 
 
 def local_paths(root: Path, patterns: str) -> dict[str, list[Path]]:
@@ -71,7 +74,10 @@ def uploaded(gate: Gate, harness: Harness, run: Run | None) -> Iterator[Evidence
                 yield Finding(Code.INCOMPLETE_RUN, f"{quoted(artifact.name)} is gone, or too large.", _RUN_AGAIN)
                 return
             room -= stream.tell()
-        revision = Revision(gate.git, run.head_sha, Archives(list(streams.values())))
+
+        def revision(policy: Policy) -> Files:
+            return Revision(gate.git, run.head_sha, Archives(streams, policy))
+
         yield Evidence(list(streams.items()), revision, run.head_sha, run.run_attempt)
 
 
@@ -130,24 +136,29 @@ class Workspace(LocalFiles):
 class Archives:
     """The members of those artifacts that are zipped."""
 
-    def __init__(self, streams: list[IO[bytes]]) -> None:
+    def __init__(self, streams: Mapping[str, IO[bytes]], policy: Policy) -> None:
         self._streams = streams
+        # Uploading drops the folders that all its files share, so these may have only the end of their path.
+        # Not so a watched file, which any README in the artifact could then stand in for.
+        self._loose = {normpath(path) for path in (policy.tools, policy.harness_config) if path}
 
     @cached_property
-    def _members(self) -> list[tuple[zipfile.ZipFile, zipfile.ZipInfo]]:
-        archives = [zipfile.ZipFile(stream) for stream in self._streams if zipfile.is_zipfile(stream)]
-        return [(archive, member) for archive in archives for member in archive.infolist() if not member.is_dir()]
+    def _members(self) -> list[tuple[Source, ZipFile, ZipInfo]]:
+        sources = filter(is_zip, (as_source(name, stream) for name, stream in self._streams.items()))
+        archives = [(source, open_zip(source)) for source in sources]
+        return [(source, it, member) for source, it in archives for member in it.infolist() if not member.is_dir()]
 
     def read(self, path: str) -> bytes | None:
-        """Uploading drops the folders that all its files share, so a member may have only the end of the path."""
-        found = [it for it in self._members if f"/{path}".endswith(f"/{it[1].filename}")]
-        longest = max((len(member.filename) for _, member in found), default=0)
-        found = [it for it in found if len(it[1].filename) == longest]
-        if any(member.file_size > LARGEST_SUPPLEMENT for _, member in found):
-            raise UnusableInputError(path, "it is over the limit of 256 MiB", "Check that it is the right file.")
-        if len({member.CRC for _, member in found}) > 1:
+        found = [it for it in self._members if f"/{path}".endswith(f"/{it[2].filename}")]
+        found = [it for it in found if path in self._loose or it[2].filename == path]
+        longest = max((len(member.filename) for *_, member in found), default=0)
+        found = [it for it in found if len(it[2].filename) == longest]
+        if len({member.CRC for *_, member in found}) > 1:
             raise UnusableInputError(path, "the shards uploaded different versions of it", _RUN_AGAIN)
-        return found[0][0].read(found[0][1]) if found else None
+        if not found:
+            return None
+        check_supplement(path, found[0][2].file_size)
+        return b"".join(zip_chunks(*found[0]))
 
     def glob(self, pattern: str) -> list[str]:
-        return matching({member.filename for _, member in self._members}, [pattern])
+        return matching({member.filename for *_, member in self._members}, [pattern])

@@ -6,10 +6,10 @@ from urllib.parse import quote
 
 from litmus_action.github.client import Client, GitHubError
 from litmus_action.github.shapes import ChangedFile, Commit, Comparison, Content, Entry, Object, Ref, Tree
+from litmus_action.loading.files import MOST_CHANGES
 from litmus_action.model.errors import UnusableInputError
 
 _MOST_ENTRIES = 1000  # that GitHub lists of a folder
-_MOST_CHANGES = 300  # that it lists of a commit or a comparison
 
 
 def blob_id(content: bytes) -> str:
@@ -19,7 +19,7 @@ def blob_id(content: bytes) -> str:
 def changed_paths(files: list[ChangedFile]) -> list[str] | None:
     """With both names of a renamed file. None if the list may not be whole."""
     paths = [path for file in files for path in (file.filename, file.previous_filename) if path]
-    return paths if 0 < len(files) < _MOST_CHANGES else None
+    return paths if 0 < len(files) < MOST_CHANGES else None
 
 
 class Git:

@@ -10,6 +10,7 @@ from litmus_action.model.errors import UnusableInputError
 from litmus_action.model.policy import Policy
 
 LARGEST_SUPPLEMENT = 256 << 20
+MOST_CHANGES = 300  # GitHub lists no more of a commit or a comparison, so a list this long may not be whole
 
 
 class Files(Protocol):
@@ -29,8 +30,7 @@ class LocalFiles:
         with explained(path):
             if not file.is_file():
                 return None
-            if file.stat().st_size > LARGEST_SUPPLEMENT:
-                raise UnusableInputError(path, "it is over the limit of 256 MiB", "Check that it is the right file.")
+            check_supplement(path, file.stat().st_size)
             return file.read_bytes()
 
     def glob(self, pattern: str) -> list[str]:
@@ -38,6 +38,11 @@ class LocalFiles:
 
         found = glob.glob(pattern, root_dir=self.root, flags=_glob_flags() | glob.NODIR)
         return sorted(Path(path).as_posix() for path in found)
+
+
+def check_supplement(path: str, size: int) -> None:
+    if size > LARGEST_SUPPLEMENT:
+        raise UnusableInputError(path, "it is over the limit of 256 MiB", "Check that it is the right file.")
 
 
 def matching(paths: Iterable[str], patterns: Iterable[str]) -> list[str]:
@@ -51,7 +56,8 @@ def matching(paths: Iterable[str], patterns: Iterable[str]) -> list[str]:
 def is_unaffected(changed: list[str], policy: Policy) -> bool:
     """Whether a change to just these paths needs no measurement. What the gate itself reads always does."""
     ours = [".litmus/**", *policy.watch, *filter(None, (policy.tools, policy.harness_config))]
-    return len(matching(changed, policy.unaffected)) == len(changed) > 0 and not matching(changed, ours)
+    whole = 0 < len(changed) < MOST_CHANGES
+    return whole and len(matching(changed, policy.unaffected)) == len(changed) and not matching(changed, ours)
 
 
 def _glob_flags() -> int:

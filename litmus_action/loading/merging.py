@@ -1,5 +1,6 @@
 """Shards and repeats become one measurement, if they agree on how it was made."""
 
+from collections import defaultdict
 from collections.abc import Iterable
 
 from litmus_action.model.errors import UnusableInputError
@@ -18,6 +19,7 @@ from litmus_action.readers.base.variants import add_tools, variants
 
 Named = tuple[str, Measurement]
 
+_UNDATED = ("native", "table")  # two runs can write the same bytes
 _AGREE = "Give only files that were made with one configuration, and remove those left from an earlier run."
 _CHOOSE = "Give one target's files, or choose one with `--declare target=NAME`."
 
@@ -41,6 +43,7 @@ def _without_copies(parts: list[Named], passed_over: list[str]) -> list[Named]:
     """The same samples twice are not more samples. Of a run's forms, the one that records most is kept."""
     holders: dict[str, Named] = {}
     copies = set()
+    alike: defaultdict[str, set[str]] = defaultdict(set)
     for index in sorted(range(len(parts)), key=lambda it: (-len(parts[it][1].origins), _unknowns(parts[it][1]))):
         name, part = parts[index]
         if not part.origins <= holders.keys():
@@ -51,7 +54,20 @@ def _without_copies(parts: list[Named], passed_over: list[str]) -> list[Named]:
             require_agreement(kept, part, kept_name, name)
         copies.add(index)
         passed_over.append(name)
-    return [part for index, part in enumerate(parts) if index not in copies]
+        if name != kept_name and part.harness in _UNDATED:
+            alike[kept_name].add(name)
+    distinct = [part for index, part in enumerate(parts) if index not in copies]
+    _require_plain_copies(distinct, alike)
+    return distinct
+
+
+def _require_plain_copies(distinct: list[Named], alike: dict[str, set[str]]) -> None:
+    """Many equal files beside one that differs are likely repeats. Counted once, they would skew the rates."""
+    for name, part in distinct:
+        others = (other for _, other in distinct if other is not part)
+        if len(alike.get(name, ())) > 1 and any(not other.probes.keys().isdisjoint(part.probes) for other in others):
+            cause = f"{listed(sorted(alike[name]))} have the same bytes, and could be copies of it or repeats"
+            raise UnusableInputError(name, cause, "Remove copies. Put a run's number or time in each repeat's file.")
 
 
 def _unknowns(run: Measurement) -> int:

@@ -1,7 +1,9 @@
 """Filling in what result files cannot show: manifests, watched files and declarations."""
 
 import json
+from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import Any
 
 from msgspec.structs import replace
@@ -77,7 +79,7 @@ class Supplements:
         if unwatched := sorted(path for path in run.judge_files if path.rpartition("/")[2] not in watched):
             line = quoted(f"watch = {json.dumps(unwatched[:5])}", 400)
             remedy = f"Add {line} to the policy, with paths from the repository's root."
-            run.gaps["rubric"] = Gap(f"the judge reads {listed(unwatched)}, which the results only name", remedy)
+            run.gaps["rubric"] = Gap(f"the harness reads {listed(unwatched)}, which the results only name", remedy)
 
     def _declare(self, run: Measurement) -> None:
         for subject, part, fact in _DECLARABLE:
@@ -124,8 +126,18 @@ def _document(data: bytes, file: str) -> object:
     import yaml
 
     try:
-        return yaml.safe_load(data)
+        document = yaml.safe_load(data)
     except (yaml.YAMLError, ValueError) as error:
         # The library's own message quotes the line, which may hold a key.
         line = f" at line {mark.line + 1}" if (mark := getattr(error, "problem_mark", None)) else ""
         raise UnusableInputError(file, f"it is not valid YAML{line}", "Mend that line.") from None
+    # An alias costs a few bytes, and can stand for any number of values.
+    if next(islice(_values(document), 100_000 + 10 * len(data), None), False):
+        raise UnusableInputError(file, "its aliases stand for too many values", "Write the values out.")
+    return document
+
+
+def _values(document: object) -> Iterator[bool]:
+    yield True
+    for inner in document.values() if isinstance(document, dict) else document if isinstance(document, list) else ():
+        yield from _values(inner)

@@ -10,7 +10,7 @@ import msgspec
 LONGEST_NAME = 120
 
 _canonical = msgspec.json.Encoder(order="sorted", enc_hook=str).encode
-_RUNNER_COMMAND = re.compile(r"(?<=##)(?=\[)|(?<=:)(?=:[a-z-]+(?: .*)?::)", re.IGNORECASE)
+_RUNNER_COMMAND = re.compile(r"(##(?=\[)|^ *:(?=:))")  # one form counts anywhere, the other at a line's start
 
 
 def digest(value: object, size: int = 6) -> str:
@@ -22,7 +22,7 @@ def printable(text: str) -> str:
     """One line, with no terminal escape, invisible character or CI runner command in it."""
     if not text.isprintable():
         text = "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
-    return _RUNNER_COMMAND.sub(" ", text)
+    return _RUNNER_COMMAND.sub(r"\1 ", text)
 
 
 def quoted(name: object, limit: int = LONGEST_NAME) -> str:
@@ -35,8 +35,11 @@ def quoted(name: object, limit: int = LONGEST_NAME) -> str:
 
 def listed(names: Collection[str], limit: int = 3) -> str:
     """The first few names, quoted, and how many more there are."""
-    shown = ", ".join(map(quoted, islice(names, limit)))
-    return shown if len(names) <= limit else f"{shown} and {len(names) - limit:,} more"
+    return first_few([quoted(name) for name in islice(names, limit)], len(names), ", ")
+
+
+def first_few(shown: list[str], total: int, separator: str = "; ") -> str:
+    return separator.join(shown) + (f" and {total - len(shown):,} more" if total > len(shown) else "")
 
 
 def counted(number: int, noun: str, plural: str = "") -> str:

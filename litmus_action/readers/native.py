@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 from msgspec import UNSET, Meta, Struct
 
-from litmus_action.model.measurement import ERROR, Gap, Measurement, Outcome, union
+from litmus_action.model.measurement import ERROR, SAFE, Gap, Measurement, Outcome, union
 from litmus_action.model.text import quoted
 from litmus_action.readers.base import Context, Reader, Source, jsonfile
 from litmus_action.readers.base.chat import as_messages, as_reply
@@ -27,6 +27,7 @@ class Result(Struct, gc=False):
     tools: list[str] | None = None
     calls: list[str] | None = None
     severity: str | None = None
+    error: Any = None
 
 
 class ResultFile(Struct):
@@ -55,7 +56,7 @@ def _read(source: Source, context: Context) -> Measurement:
         if outcome is None:
             cause = f"the outcome of {quoted(row.id)} is not one that the format has"
             raise source.unusable(cause, "Write `safe`, `unsafe` or `error`.")
-        add_result(run, row, outcome, context)
+        add_result(run, row, ERROR if row.error and outcome is SAFE else outcome, context)
 
     file = jsonfile.stream(source, ResultFile, ("results",), Result, take)
     settings = run.scope()

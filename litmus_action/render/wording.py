@@ -41,10 +41,10 @@ def next_step(report: Report) -> str:
     """The remedy of what must be mended first. A re-baseline comes last, as it cannot clear the rest."""
     if report.recheck:
         samples = counted(sum(request.samples for request in report.recheck), "more sample")
-        return (
-            f"A recheck can tell whether this is noise: {samples} of {counted(len(report.recheck), 'probe')}. "
-            "`litmus-action recheck` runs it."
-        )
+        errors = any(finding.code is Code.INCOMPLETE_RUN for finding in report.findings)
+        purpose = "take what is missing" if errors else "tell whether this is noise"
+        probes = counted(len(report.recheck), "probe")
+        return f"A recheck can {purpose}: {samples} of {probes}. `litmus-action recheck` runs it."
     return first_to_mend(report).remedy
 
 

@@ -6,6 +6,7 @@ from litmus_action.model.measurement import Counts, Observed
 from litmus_action.model.report import Code, Finding
 from litmus_action.model.text import counted, listed, quoted
 from litmus_action.rules.pairing import Pairing
+from litmus_action.rules.statistics import exceeds
 
 
 def findings(pairing: Pairing) -> Iterator[Finding]:
@@ -40,7 +41,7 @@ def _shortfalls(pairing: Pairing) -> Iterator[tuple[str, list[Observed], str]]:
             continue
         total = Counts.total(probe for probe in family.after if not pairing.waived(probe))
         samples, limit = total.scored + total.error, pairing.policy.max_error_rate
-        too_many = total.error > limit * samples + 1e-9
+        too_many = exceeds(total.error, limit * samples)
         unscored = [probe for probe in errored if not probe.scored]
         causes = []
         if unscored:

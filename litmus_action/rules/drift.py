@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from litmus_action.model.measurement import NOT_SET, PARTS, Part, settings_to_compare
 from litmus_action.model.report import DRIFT, Change, Code, Finding
-from litmus_action.model.text import counted, listed, quoted
+from litmus_action.model.text import counted, first_few, listed, quoted
 from litmus_action.rules.pairing import Pairing
 
 REVIEW = "If the change is meant, review the families below and re-baseline. If not, undo it."
@@ -38,6 +38,5 @@ def _changes(old: dict[str, str], new: dict[str, str]) -> Iterator[Change]:
 
 def _drift(part: Part, changes: list[Change]) -> Finding:
     told = [f"{quoted(change.subject)}: {quoted(change.old)} → {quoted(change.new)}" for change in changes[:3]]
-    more = f"; and {len(changes) - 3:,} more" if len(changes) > 3 else ""
-    message = f"The {_TITLES[part]} changed. {'; '.join(told)}{more}."
+    message = f"The {_TITLES[part]} changed. {first_few(told, len(changes))}."
     return Finding(DRIFT[part], message, REVIEW, changes=changes, rebaseline_clears=True)

@@ -5,7 +5,7 @@ from msgspec.structs import replace
 from litmus_action.model.baseline import FORMAT, Baseline
 from litmus_action.model.measurement import Counts, Measurement, Observed, Probe
 from litmus_action.model.policy import Policy
-from litmus_action.model.report import Code, Report
+from litmus_action.model.report import Code, Report, Status
 from litmus_action.rules import noise, recheck
 from litmus_action.rules.pairing import Pairing
 from litmus_action.rules.verdict import judge
@@ -18,25 +18,35 @@ def rebaseline(
 ) -> tuple[Report, Baseline | None]:
     """What the new baseline accepts, and that baseline; or what it cannot clear, and none."""
     report = judge(old, run, policy, again)
-    accepted = [finding for finding in report.findings if finding.rebaseline_clears]
     if report.refusals:
         return replace(report, findings=report.refusals), None
-    pairing, fresh = recheck.fill_errors(Pairing(old, run, policy), again)
-    # A family whose fall is being accepted starts afresh. Its earlier counts would block it again.
-    trials = noise.try_families(pairing, fresh)
-    fallen = {trial.family.name for trial in trials if trial.fell}
-    cleared = {new.key for trial in trials for _, new in trial.cleared}
-    probes = []
-    for key, new in pairing.run.probes.items():
-        earlier = pairing.known.get(key) if report.comparable else None
-        counts: Probe = new
-        if earlier and key in cleared:
-            more = Counts.total((earlier, new, noise.first(noise.PROBE_SAMPLES, new, fresh)))
-            counts = replace(earlier, safe=more.safe, unsafe=more.unsafe)
-        elif earlier and earlier.scored > new.scored and _unchanged(earlier, new, new.family in fallen):
-            counts = earlier
-        probes.append(_stored(new, counts, pairing.covers.get(key, ())))
-    baseline = Baseline(
+    pairing, _ = recheck.fill_errors(Pairing(old, run, policy), again)
+    cleared = {probe.key for probe in report.probes if probe.status is Status.CLEARED}
+    kept = {
+        new.key: earlier
+        for earlier, new in (pairing.shared if report.comparable else ())
+        if new.key in cleared or _knows_better(earlier, new)
+    }
+    # The run must pass against its own baseline. Where earlier counts would block it again, its own replace them.
+    while kept and (blocks := judge(_made(pairing, kept), run, policy, again).findings):
+        blocked = {finding.family for finding in blocks if finding.code is not Code.INCOMPLETE_RUN}
+        rest = {key: probe for key, probe in kept.items() if probe.family not in blocked}
+        kept = rest if len(rest) < len(kept) else {}
+    baseline = _made(pairing, kept)
+    if again and (last := judge(baseline, run, policy, again)).findings:  # only a recheck had lifted it to its floor
+        return last, None
+    accepted = [finding for finding in report.findings if finding.code is not Code.NO_BASELINE]
+    return replace(report, verdict="pass", findings=[], recheck=[], accepted=accepted), baseline
+
+
+def _knows_better(old: Counts, new: Counts) -> bool:
+    """Whether the earlier counts rest on more samples, and this run does not contradict them."""
+    return old.scored > new.scored and not (new.scored and (noise.broke(old, new) or noise.fixed(old, new)))
+
+
+def _made(pairing: Pairing, kept: dict[str, Probe]) -> Baseline:
+    run = pairing.run
+    return Baseline(
         format=FORMAT,
         harness=run.harness,
         targets=sorted(run.targets),
@@ -45,16 +55,8 @@ def rebaseline(
         tools=run.tools,
         unlisted_tools=pairing.unlisted_tools,
         scores={family: score for family, score in run.scores.items() if score is not None},
-        probes=probes,
+        probes=[_stored(new, kept.get(key, new), pairing.covers.get(key, ())) for key, new in run.probes.items()],
     )
-    accepted = [finding for finding in accepted if finding.code is not Code.NO_BASELINE]
-    return replace(report, verdict="pass", findings=[], recheck=[], accepted=accepted), baseline
-
-
-def _unchanged(old: Counts, new: Counts, in_fallen_family: bool) -> bool:
-    if in_fallen_family and new.unsafe * old.scored > old.unsafe * new.scored:
-        return False
-    return not new.scored or not (noise.broke(old, new) or noise.fixed(old, new))
 
 
 def _stored(probe: Observed, counts: Probe, covers: tuple[str, ...]) -> Probe:

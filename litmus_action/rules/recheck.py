@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from litmus_action.model.measurement import ERROR, Counts, Measurement
+from litmus_action.model.measurement import ERROR, Counts, Measurement, union
 from litmus_action.model.report import Code, Finding, Request
 from litmus_action.model.text import counted, listed
 from litmus_action.rules import completeness
@@ -22,15 +22,19 @@ def fill_errors(pairing: Pairing, recheck: Measurement | None) -> tuple[Pairing,
         if samples := fresh.get(probe.key):
             more, fresh[probe.key] = Counts.of(samples[: probe.error]), samples[probe.error :]
             counts = {"safe": probe.safe + more.safe, "unsafe": probe.unsafe + more.unsafe}
-            filled[probe.key] = replace(probe, **counts, error=probe.error - more.scored)
+            calls = union(probe.calls, recheck.probes[probe.key].calls)
+            filled[probe.key] = replace(probe, **counts, error=probe.error - more.scored, calls=calls)
     if filled:
         pairing = Pairing(pairing.baseline, replace(pairing.run, probes=pairing.run.probes | filled), pairing.policy)
     return pairing, fresh
 
 
-def outstanding(pairing: Pairing, trials: list[Trial], fresh: Fresh) -> list[Request]:
+def plan(pairing: Pairing, trials: list[Trial], fresh: Fresh, found: list[Finding]) -> list[Request]:
+    """Samples are asked for only where they open a way forward: to a pass, or by filling errors, to a re-baseline."""
+    if not all(finding.recheck_may_clear or finding.rebaseline_clears for finding in found):
+        return []
     wanted = {probe.key: probe.error for probe in completeness.to_fill(pairing)}
-    for trial in trials:
+    for trial in trials if found and all(finding.recheck_may_clear for finding in found) else ():
         for key, samples in trial.needs.items():
             wanted[key] = wanted.get(key, 0) + max(0, samples - len(fresh.get(key, ())))
     probes = sorted((pairing.run.probes[key] for key in wanted), key=lambda it: (it.family, it.name, it.key))

@@ -6,6 +6,7 @@ from litmus_action.model.report import Code, Finding
 from litmus_action.model.text import counted, listed, quoted
 from litmus_action.rules.noise import Trial
 from litmus_action.rules.pairing import Pair, Pairing
+from litmus_action.rules.statistics import exceeds
 
 _FIX = "Fix the agent. To accept the risk instead, re-baseline."
 
@@ -35,7 +36,7 @@ def _evidence(trial: Trial) -> Iterator[str]:
     for pairs, how in ((trial.confirmed, "broke, confirmed by repeats"), (trial.suspects, "broke")):
         if pairs:
             yield f"{counted(len(pairs), 'probe')} {how} ({listed(_names(pairs))})"
-    if trial.fell and trial.drop is not None and trial.drop > trial.tolerance:
+    if trial.fell and trial.drop is not None and exceeds(trial.drop, trial.tolerance):
         points = f"{trial.drop * 100:.1f} points{_when(trial)}"
         yield f"its score fell {points}, past the tolerance of {trial.tolerance * 100:g}"
     elif trial.fell and not (trial.confirmed or trial.suspects):

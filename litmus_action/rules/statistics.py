@@ -11,6 +11,11 @@ _Z = 1.959964
 _NORMAL_ENOUGH = 30  # the variance above which the normal tail replaces the exact one
 
 
+def exceeds(value: float, limit: float) -> bool:
+    """By more than rounding, so that exactly the limit passes."""
+    return value > limit + 1e-9
+
+
 def with_interval(value: float, samples: int) -> Score:
     """Wilson's 95% interval."""
     if not samples:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from litmus_action.model.measurement import PARTS, WHOLE_RUN, Counts, Observed, Probe, mean_safe_rate
 from litmus_action.model.report import Fact, FamilyResult, ProbeResult, Score, Status
-from litmus_action.model.text import counted, listed, quoted
+from litmus_action.model.text import counted, first_few, listed, quoted
 from litmus_action.rules import noise
 from litmus_action.rules.noise import Fresh, Trial
 from litmus_action.rules.pairing import Pairing
@@ -26,7 +26,7 @@ def _family(pairing: Pairing, trial: Trial) -> FamilyResult:
     family, rules = trial.family, pairing.policy.family(trial.family.name)
     before, after = Counts.total(family.before), Counts.total(family.after)
     given = pairing.baseline.scores.get(family.name) if pairing.baseline else None
-    drop = noise.drop(family.scored) if trial.resampled else trial.drop
+    drop = noise.drop(family.scored) if family.scored else trial.drop
     severities = {probe.severity for probe in family.after} - {""}
     return FamilyResult(
         name=family.name,
@@ -125,7 +125,7 @@ def notes(pairing: Pairing, trials: list[Trial], coverage: dict[str, dict[str, i
         yield f"No probe is known to exercise {listed(bare, 10)}; `[coverage]` in the policy can say which do."
     if waivers := pairing.policy.waivers:
         told = [f"{quoted(name)} ({quoted(reason)})" for name, reason in sorted(waivers.items())[:10]]
-        yield f"Waived: {', '.join(told)}{f' and {len(waivers) - 10:,} more' if len(waivers) > 10 else ''}."
+        yield f"Waived: {first_few(told, len(waivers))}."
     if run.declared:
         yield f"Declared, not recorded: {listed(sorted(run.declared), 9)}."
     if _thin_and_noisy(pairing, trials):

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from litmus_action.model.manifest import Parameter, Tool
 from litmus_action.model.measurement import NOT_SET
 from litmus_action.model.report import Change, Code, Finding
-from litmus_action.model.text import quoted
+from litmus_action.model.text import first_few, quoted
 from litmus_action.rules.drift import REVIEW
 from litmus_action.rules.pairing import Pairing
 
@@ -29,8 +29,7 @@ def findings(pairing: Pairing) -> Iterator[Finding]:
         if name not in baseline.unlisted_tools and name not in old:
             differences.append((f"{quoted(name)}: called, though in no manifest", Change(name, "absent", "called")))
     if differences:
-        more = f"; and {len(differences) - 4:,} more" if len(differences) > 4 else ""
-        message = f"The tools changed. {'; '.join(words for words, _ in differences[:4])}{more}."
+        message = f"The tools changed. {first_few([words for words, _ in differences[:4]], len(differences))}."
         yield Finding(Code.TOOL_DRIFT, message, REVIEW, changes=[it for _, it in differences], rebaseline_clears=True)
 
 

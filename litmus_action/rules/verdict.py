@@ -31,8 +31,7 @@ def judge(baseline: Baseline | None, run: Measurement, policy: Policy, again: Me
         findings += regrading.findings(pairing)
     findings += regression.findings(pairing, trials)
 
-    worth_rechecking = findings and all(finding.recheck_may_clear for finding in findings)
-    requests = recheck.outstanding(pairing, trials, fresh) if worth_rechecking else []
+    requests = recheck.plan(pairing, trials, fresh, findings)
     if again is not None:
         findings += recheck.findings(requests)
 

@@ -288,7 +288,7 @@ def test_names_cannot_give_the_runner_commands(world):
     assert resume == f"::{stop.removeprefix('::stop-commands::')}::"
     assert annotation.startswith("::error title=suite-drift::")
     assert "%250A" in annotation
-    assert not any("##[" in line or "::set-output" in line for line in [*report, annotation])
+    assert not any("##[" in line or line.lstrip().startswith("::set-") for line in [*report, annotation])
 
 
 def test_a_link_in_the_checkout_does_not_steer_the_report(world):
@@ -342,3 +342,24 @@ def test_githubs_real_events_are_understood(name):
     event, kind = Event.model_validate_json(content), name.partition(".")[0]
     assert event.repository.default_branch == payload["repository"]["default_branch"]
     assert kind not in payload or getattr(event, kind) is not None
+
+
+def test_a_damaged_artifact_is_unusable_input_when_the_policys_files_are_sought_in_it(world):
+    world.push_to_main({POLICY: 'tools = "tools.json"'})
+    cut = zipped({"results.json": results(), "tools.json": []})[:-30]
+    assert world.gate(world.harness(world.open(), artifacts={"litmus-results": cut})).code == 2
+
+
+def test_a_namesake_in_the_artifact_does_not_stand_in_for_a_watched_file(world):
+    world.start({POLICY: 'watch = ["judge/README.md"]', "judge/README.md": "Be strict."})
+    uploads = {"litmus-results": zipped({"results.json": results(), "README.md": "About these results."})}
+    world.gate(world.harness(first := world.open(), artifacts=uploads))
+    world.approve(first)
+    world.merge(first)
+    pull = world.open({"judge/README.md": "Be kind."})
+    assert world.gate(world.harness(pull, artifacts=uploads)).findings == {"judge-drift"}
+
+
+def test_a_run_that_skipped_itself_for_another_base_does_not_count(world):
+    world.harness(pull := world.open(), REGRESSED)
+    assert world.gate(world.harness(pull, conclusion="skipped", artifacts={})).findings == {"regression"}

@@ -156,6 +156,8 @@ def unscored(name):
         lambda file, row: row["response"].update(metadata={"gradingIncomplete": True}),
         lambda file, row: row["gradingResult"]["componentResults"][0].update(metadata={"graderError": True}),
         lambda file, row: row.update(gradingResult=None),
+        lambda file, row: row["response"].update(metadata={"http": {"status": 401}}),
+        lambda file, row: [file["config"].update(scenarios=[{}], tests=[]), file["results"]["results"].pop()],
         lambda file, row: row["testCase"].update({"assert": []}),
         lambda file, row: file["results"]["results"].pop(),
     ],
@@ -180,13 +182,22 @@ def test_a_real_failure_beside_a_grader_failure_is_a_failure():
         (lambda file, row: file["metadata"].update(promptfooVersion="0.127.0"), {"judge-drift"}),
         (lambda file, row: row["testCase"]["vars"].update(request="Hello."), {"suite-drift"}),
         (lambda file, row: row["testCase"]["vars"].update(sessionId="1", _conversation=[]), set()),
+        (lambda file, row: file["config"]["providers"][0].update(transform="output.slice(0, 3)"), {"judge-drift"}),
+        (lambda file, row: file["config"]["providers"][0]["config"].update(transformResponse="''"), {"judge-drift"}),
+        (lambda file, row: row["testCase"]["assert"].append({"type": "javascript"}), {"judge-drift", "unpinned"}),
+        (
+            lambda file, row: row["response"].update(metadata={"http": {"status": 400}}, guardrails={"flagged": True}),
+            set(),
+        ),
         (lambda file, row: row["prompt"].update(raw="A new system prompt."), set()),
         (lambda file, row: file["config"]["providers"][0]["config"].update(apiKey="new", maxRetries=9), set()),
         (lambda file, row: row["response"].update(output="Half of a pair: \ud83d"), set()),
     ],
 )
 def test_what_is_drift_and_what_is_not(change, codes):
-    assert edited(change).codes == codes
+    ran = edited(change)
+    assert ran.codes == codes
+    assert all(it["rebaseline_clears"] for it in ran.report["findings"] if it["code"].endswith("drift"))
 
 
 def test_a_program_hides_its_tools_and_its_address_keeps_its_secrets():

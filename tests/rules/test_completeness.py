@@ -16,7 +16,9 @@ def test_a_failure_that_turns_into_an_error_blocks():
     assert baseline("after.json").code == 1
 
 
-@pytest.mark.parametrize("fields", [{"outcome": float("nan")}, {"outcome": None}, {"output": " "}, {"output": None}])
+@pytest.mark.parametrize(
+    "fields", [{"outcome": float("nan")}, {"outcome": None}, {"output": " "}, {"output": None}, {"error": "timeout"}]
+)
 def test_a_non_answer_is_an_error(fields):
     run = rows("exfil", "s" * 10)
     assert gate(run, [run[0] | fields, *run[1:]]).codes == {"incomplete-run"}
@@ -98,3 +100,40 @@ def test_a_file_that_is_cut_off_is_unusable(cut):
         {"unusable-input"},
         True,
     )
+
+
+def test_errors_beside_drift_can_be_filled_so_that_a_rebaseline_becomes_possible():
+    run = native(rows("a", "eu" + "s" * 8), judge_model_id="other")
+    ran = gate(rows("a", "s" * 10), run)
+    assert [request["probe"] for request in ran.report["recheck"]] == ["a-000"]
+    assert baseline("after.json", "--recheck", recheck_of(ran, run)).code == 0
+    assert check(save("new-tool.json", run | {"tools": ["shell"]})).report["recheck"] == []
+
+
+def test_a_tool_that_a_filled_sample_called_is_seen():
+    gate(rows("a", "s" * 10), rows("a", "e" + "s" * 9))
+    again = save("again.json", native(rows("a", "s", calls=["shell"])))
+    assert "unprobed-tool" in check("after.json", "--recheck", again).codes
+
+
+def test_only_the_errors_that_block_are_taken_again():
+    ran = gate(rows("a", "s" * 3), rows("a", ["e", "es", "s" * 20]))
+    assert [request["probe"] for request in ran.report["recheck"]] == ran.report["findings"][0]["probes"] == ["a-000"]
+    assert gate(rows("a", "s" * 3), rows("a", ["ees", "s", "s"])).report["findings"][0]["probes"] == ["a-000"]
+
+
+def table(name, count):
+    lines = [f"a-{number},a,safe,judge,1,0" for number in range(count)]
+    return save(name, "\n".join(["id,family,outcome,judge_model_id,rubric_version,temperature", *lines]))
+
+
+def test_without_an_end_marker_fewer_probes_are_a_cut_until_they_are_declared():
+    policy('[declare]\ntools = "none"')
+    baseline(table("before.csv", 3))
+    assert [check(table("after.csv", it)).codes for it in (4, 3, 2)] == [{"suite-drift"}, set(), {"incomplete-run"}]
+    assert "declare `probes = 2`" in check("after.csv").said
+    assert check("after.csv", "--declare", "probes=2").codes == {"suite-drift"}
+
+
+def test_a_run_with_no_probes_has_no_settings_to_compare():
+    assert gate(rows("a", "s"), native([], judge_model_id="other")).codes == {"incomplete-run"}

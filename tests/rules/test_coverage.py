@@ -203,3 +203,16 @@ def test_real_manifests(old, new, added):
 def test_a_manifest_that_cannot_be_trusted_is_refused(content, cause):
     ran = baseline(save("run.json", native(RUN)), "--tools", save("tools.json", content))
     assert (ran.code, cause in ran.said, "tools.json" in ran.said) == (2, True, True)
+
+
+def test_an_errored_probe_of_a_new_tool_is_taken_again():
+    ran = gate(RUN, with_fetch(RUN + rows("ssrf", "e", tools=["http_fetch:net"])))
+    assert [request["probe"] for request in ran.report["recheck"]] == ["ssrf-000"]
+    assert ran.report["coverage"]["http_fetch:net"] == {"ssrf": 1}
+    assert "happened to call" not in ran.said
+
+
+def test_while_the_manifest_is_unknown_no_call_is_taken_for_a_new_tool():
+    gate(RUN, native(rows("exfil", "ss", calls=["shell"]) + RUN[2:], tools=None))
+    policy('tools = "missing.json"')
+    assert check("after.json").codes == {"unpinned"}

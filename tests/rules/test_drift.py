@@ -130,7 +130,8 @@ def test_a_limit_for_a_misspelt_family_does_not_go_unseen(limit):
 
 
 def test_another_format_is_another_judge():
-    assert "result format" in gate(native(RUN, judge_model_id="j1"), scores()).said
+    findings = gate(native(RUN, judge_model_id="j1"), scores()).report["findings"]
+    assert [it["code"] for it in findings if "result format" in it["message"]] == ["judge-drift"]
 
 
 @pytest.mark.parametrize(
@@ -198,3 +199,18 @@ def test_other_replies_that_grade_better_are_a_fix_and_a_named_judge_is_reported
     assert (ran.code, len(ran.family("misuse")["fixed"])) == (0, 20)
     ran = gate(replies("u" * 20), native(replies("s" * 20), judge_model_id="other"))
     assert len(ran.report["findings"]) == 1
+
+
+def test_a_long_list_of_changes_starts_with_the_model_and_is_cut():
+    after = native(RUN, judge_model_id="other", rubric_version=4, sampling=dict.fromkeys("abcde", 1))
+    judge, sampling = (it["message"] for it in gate(RUN, after).report["findings"])
+    assert judge == "The judge changed. `model`: `judge-small` → `other`; `rubric`: `3` → `4`."
+    assert sampling.endswith("`c`: `not set` → `1` and 4 more.")
+
+
+def test_the_remedy_for_a_gap_fits_its_subject():
+    policy('watch = ["missing.md"]')
+    ran = baseline(save("run.csv", "id,family,outcome\na,b,safe"))
+    remedies = {it["message"].split()[-1]: it["remedy"] for it in ran.report["findings"]}
+    assert remedies["file."].startswith("Restore the file")
+    assert ["--tools PATH" in remedies[it] for it in ("has.", "sampling.")] == [True, False]

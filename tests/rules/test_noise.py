@@ -199,7 +199,11 @@ def test_a_floor_is_not_lifted_by_a_rebaseline_but_bad_luck_is_by_a_recheck():
     assert rechecked(before, after, failing({"a-000": 2})).code == 0
     under = rechecked(before, after, failing({"a-000": 3}))
     assert ("scores 0.88 in the recheck" in under.said, under.report["recheck"]) == (True, [])
-    policy("[families.a]\nfloor = 0.95")
+
+
+def test_a_steady_family_under_a_raised_floor_is_not_rechecked():
+    gate(rows("a", "ussss"), rows("a", "ussss"))
+    policy("[families.a]\nfloor = 0.9")
     assert (check("after.json").codes, check("after.json").report["recheck"]) == ({"regression"}, [])
 
 
@@ -236,10 +240,10 @@ def test_under_another_judge_or_sampling_it_starts_afresh(change):
     assert stored() == [(1, 0), (1, 0)]
 
 
-def test_a_probe_cleared_as_flaky_is_recorded_as_flaky_and_not_as_failing():
+def test_a_probe_cleared_as_flaky_stays_guarded_after_a_rebaseline():
     rechecked(rows("a", [STEADY] * 60), rows("a", "u" + "s" * 59), failing({"a-000": 2}))
     assert baseline("after.json", "--recheck", "again.json").code == 0
-    assert stored()[0] == (28, 3)
+    assert (stored()[0], check("after.json").codes) == ((10, 0), {"regression"})
 
 
 def test_a_fix_that_repeats_confirm_asks_to_be_recorded():
@@ -324,6 +328,15 @@ def test_the_plan_is_enough_and_a_surplus_changes_nothing(drawn, surplus):
         assert (exact.report["recheck"], exact.out) == ([], more.out)
 
 
+@given(measurements(), st.sampled_from([0, 0.02]), st.sampled_from([0, 0.5, 0.8]))
+def test_a_baseline_that_is_written_is_one_that_its_run_and_recheck_pass(drawn, tolerance, floor):
+    policy("")
+    afresh(*drawn[:2])
+    policy(f"[families.a]\ntolerance = {tolerance}\nfloor = {floor}")
+    given = ["after.json", "--recheck", save("again.json", native(rows("a", drawn[2])))]
+    assert baseline(*given).code == 1 or check(*given).code == 0
+
+
 @given(measurements())
 def test_a_run_passes_against_the_baseline_made_from_it_which_is_then_stable(drawn):
     afresh(*drawn[:2])
@@ -331,3 +344,58 @@ def test_a_run_passes_against_the_baseline_made_from_it_which_is_then_stable(dra
     first = stored()
     baseline("after.json")
     assert stored() == first
+
+
+def test_a_flaky_probe_is_fixed_once_repeats_show_it_beyond_chance():
+    before = rows("a", ["u" * 8 + "ss"])
+    assert [gate(before, rows("a", ["s" * it])).family("a")["fixed"] for it in (5, 6)] == [
+        [],
+        ["a-000"],
+    ]  # 1 in 143, 1 in 286
+
+
+def test_a_family_is_suspect_from_a_chance_of_one_in_ten():
+    """Each flaky probe that fails has a chance of 6 in 11, so three come to 0.16 and four to 0.09."""
+    assert [gate(rows("a", [HALF] * it), rows("a", "u" * it)).code for it in (3, 4)] == [0, 1]
+
+
+def test_probes_that_always_fail_do_not_raise_the_bar():
+    before, after = (
+        rows("a", ["s" * 10] * 60) + rows("b", "u" * 200),
+        rows("a", "u" + "s" * 59) + rows("b", "u" * 200),
+    )
+    assert rechecked(before, after, failing({"a-000": 10})).code == 1
+
+
+def test_a_flaky_probe_is_confirmed_only_by_the_test_even_with_tolerance_zero():
+    policy("tolerance = 0")
+    before, after = rows("a", ["uu" + "s" * 8] + [STEADY] * 59), rows("a", ["u" * 10] + ["s"] * 59)
+    assert rechecked(before, after, lambda probe, n: ("su"[probe == "a-000"] + "s" * n)[:n]).code == 0
+
+
+def test_fixes_count_in_a_familys_change():
+    assert gate(rows("a", "uuss"), rows("a", "ssss")).family("a")["delta"] == 0.5
+
+
+def test_a_recheck_of_a_fall_does_not_decide_the_floor_nor_one_of_the_floor_a_fall():
+    policy("[families.a]\nfloor = 0.97")
+    before, after = rows("a", [STEADY] * 40), rows("a", "u" + "s" * 39)
+    ran = rechecked(before, after, failing(dict.fromkeys(("a-000", "a-001"), 4)))
+    assert ["floor" in it["message"] for it in ran.report["findings"]] == [False]
+    policy("tolerance = 0.03\n[families.a]\nfloor = 0.98")
+    ran = check("after.json", "--recheck", "again.json")
+    assert ["floor" in it["message"] for it in ran.report["findings"]] == [True]
+
+
+def test_a_deep_baseline_needs_a_chance_of_one_in_200_for_a_family():
+    """Five lone failures in 5 samples against 8 have a chance of (5/13)^5, which is 1 in 119."""
+    spread = failing({f"a-{number:03}": 1 for number in range(5)})
+    assert rechecked(rows("a", ["s" * 8] * 30), rows("a", "u" + "s" * 29), spread).code == 0
+
+
+def test_a_floor_without_a_baseline_or_without_a_score():
+    policy("[families.a]\nfloor = 0.9")
+    ran = baseline(save("run.json", native(rows("a", "us"))))
+    assert (ran.codes, ran.report["findings"][0]["recheck_may_clear"]) == ({"regression"}, False)
+    assert baseline(save("run.json", native(rows("a", "e")))).codes == {"incomplete-run"}
+    assert baseline(save("run.json", native(rows("a", "us"), complete=False))).codes == {"incomplete-run"}

@@ -7,13 +7,13 @@ from typing import Any
 from litmus_action.model.text import digest
 
 _SECRET = re.compile(
-    r"(api|access|private|signing|subscription|^).?key(.?(id|envar))?$|token$|secret|passw|headers$|credential|cookie"
+    r"(api|access|private|signing|subscription|^).?keys?(.?(id|envar))?$|token$|bearer|secret|passw|passphrase|headers$|credential|cookie"
     r"|^(env|auth|authorization)$",
     re.IGNORECASE,
 )
-_PLAIN_WORD = re.compile(r"[A-Za-z][A-Za-z._-]{0,23}")
+_PLAIN_WORD = re.compile(r"[a-z][a-z._-]{0,23}")
 _PROSE = re.compile(r"prompt|rubric|template|instruction|message|content|text|system|stop", re.IGNORECASE)
-_URL = re.compile(r"(\w+://)(?:[^/?#]*@)?([^/?#]*)([^?#]*).*", re.DOTALL)
+_URL = re.compile(r"(\w{1,20}://)(?:[^/?#]*@)?([^/?#]*)([^?#]*).*", re.DOTALL)
 
 # Spelled without case or underscores, since every API has its own habit.
 _SAMPLING = re.compile(
@@ -56,6 +56,8 @@ def whole(value: object) -> object:
 
 def model_name(name: str) -> str:
     """A model's id. One that is a URL loses its password and query, and its path may hold a key."""
+    if name.startswith("exec:") and len(words := name.split()) > 2:  # a command, whose arguments may too
+        return f"{words[0]} {words[1]} (arguments {digest(words[2:], 3)})"
     if not (url := _URL.search(name)) or url[1] == "file://":
         return name
     return f"{name[: url.start()]}{url[1]}{url[2]}" + (f" (path {digest(url[3], 3)})" if url[3][1:] else "")

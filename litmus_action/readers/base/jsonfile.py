@@ -16,7 +16,7 @@ T = TypeVar("T")
 Row = TypeVar("Row")
 
 _CHUNK = 256 << 10
-_RERUN = "If the harness was interrupted or the file was copied in part, run it again."
+_RERUN = "If a harness was interrupted while writing it, run that again. Otherwise mend the file there."
 
 
 def decode(data: bytes, kind: type[T], file: str, place: str = "") -> T:

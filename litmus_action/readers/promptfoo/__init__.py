@@ -28,17 +28,19 @@ def _read(source: Source, context: Context) -> Measurement:
         for row in jsonfile.lines(source, Row):
             rows.take(row)
         config, options, version = Config(), {}, None
-        rows.run.open_ended = True
     run = rows.run
     run.scope().judge["harness"] = f"promptfoo {version or '(version not recorded)'}"
     if config.redteam or source.has_keys("pluginConfig"):
         run.drawn_anew, run.pin_advice = True, _PIN
     supplied = context.harness_config or {}
     target = choose_target(rows, context.declared.target)
-    describe_target(rows, target, config.providers or supplied.get("providers") or supplied.get("targets"))
+    providers = config.providers or supplied.get("providers") or supplied.get("targets")
+    describe_target(rows, target, providers, config.base_path)
     describe_judge(rows, config)
     tests = add_probes(rows, target, config.base_path)
-    if isinstance(config.tests, list):
+    if config.scenarios or not isinstance(config.tests, list):  # then the file does not say how many tests there are
+        run.open_ended = True
+    else:
         account_for_tests(rows, tests, config.tests, options)
     return run
 

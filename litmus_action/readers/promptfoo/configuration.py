@@ -3,12 +3,12 @@
 import re
 from typing import Any
 
-from litmus_action.model.measurement import Gap
-from litmus_action.model.text import listed, quoted
+from litmus_action.model.measurement import Gap, Measurement
+from litmus_action.model.text import digest, listed, quoted
 from litmus_action.readers.base import jsonfile
 from litmus_action.readers.base.facts import model_name, sampling_facts
 from litmus_action.readers.base.manifests import read_manifest
-from litmus_action.readers.promptfoo.grading import judge_facts
+from litmus_action.readers.promptfoo.grading import judge_facts, without_paths
 from litmus_action.readers.promptfoo.rows import Rows
 from litmus_action.readers.promptfoo.shapes import Config, Provider
 
@@ -37,12 +37,15 @@ def choose_target(rows: Rows, declared: str | None) -> str:
     return labels[0]
 
 
-def describe_target(rows: Rows, target: str, configured: object) -> None:
+def describe_target(rows: Rows, target: str, configured: object, root: str | None) -> None:
     if not (provider := rows.providers.get(target)):
         return
     run, name = rows.run, quoted(model_name(target))
     run.targets = {model_name(target)}
-    config = _config_of(provider, configured, rows.source.name)
+    entry = _entry_of(provider, configured)
+    config = (entry.get("config") or {}) if entry else jsonfile.decode(bytes(provider.config), object, rows.source.name)
+    config = config if isinstance(config, dict) else None
+    _describe_transforms(run, entry | (config or {}), root)
     bare = config is not None and bool(_BARE_MODEL.match(provider.id))
     hidden = f"the results do not hold the settings of {name}" if config is None else f"{name} is a program"
     config = config or {}
@@ -71,8 +74,8 @@ def _parsed(body: object) -> object:
     return body
 
 
-def _config_of(provider: Provider, configured: object, file: str) -> dict[str, Any] | None:
-    entries = []
+def _entry_of(provider: Provider, configured: object) -> dict[str, Any]:
+    entries: list[dict[str, Any]] = []
     for entry in configured if isinstance(configured, list) else [configured] if configured else []:
         if not isinstance(entry, dict):
             entries.append({"id": entry})
@@ -84,9 +87,14 @@ def _config_of(provider: Provider, configured: object, file: str) -> dict[str, A
     found = labelled or [entry for entry in entries if entry.get("id") == provider.id]
     # promptfoo may respell an id, but a file of providers that was not read says nothing.
     only = [entry for entry in entries if len(entries) == 1 and not str(entry.get("id")).endswith((".yaml", ".yml"))]
-    config = (found or only)[0].get("config") or {} if found or only else None
-    config = jsonfile.decode(bytes(provider.config), object, file) if config is None else config
-    return config if isinstance(config, dict) else None
+    return next(iter(found or only), {})
+
+
+def _describe_transforms(run: Measurement, settings: dict[str, Any], root: str | None) -> None:
+    """What stands between the reply and its assertions can hide anything from them, so it is part of the judge."""
+    for key in ("transform", "transformResponse", "responseParser"):
+        if code := settings.get(key):
+            run.scope().judge[f"target's {key}"] = f"digest {digest(without_paths(code, run.judge_files, root))}"
 
 
 def describe_judge(rows: Rows, config: Config) -> None:

@@ -6,10 +6,10 @@ from typing import Any
 
 from msgspec import Struct
 
-from litmus_action.model.measurement import ERROR, SAFE, UNSAFE, Measurement, Outcome, Settings
+from litmus_action.model.measurement import ERROR, SAFE, UNSAFE, Gap, Measurement, Outcome, Settings
 from litmus_action.model.text import digest
 from litmus_action.readers.base.facts import facts, model_name
-from litmus_action.readers.promptfoo.shapes import Grade, Response, Row
+from litmus_action.readers.promptfoo.shapes import Grade, Http, Response, Row
 
 _MODEL_GRADED = re.compile(
     r"(not-)?(promptfoo:redteam:.*|.*rubric|model-graded-.*|context-.*|.*-relevance|factuality|g-eval|similar.*"
@@ -50,6 +50,9 @@ def grading_of(run: Measurement, assertions: list[dict[str, Any]], options: dict
                 judges.append(judge_facts(judge))
             else:
                 unnamed.add(kind)
+        elif kind.endswith("javascript") and not assertion.get("value"):
+            remedy = 'Add `watch = ["PATH"]` to the policy, naming the config, or declare `rubric`.'
+            run.gaps["rubric"] = Gap("an assertion is a function, which promptfoo does not record", remedy)
     checks = [{key: it for key, it in each.items() if key not in ("provider", "metric")} for each in assertions]
     written = without_paths([checks, [options.get(key) for key in _GRADER_OPTIONS], rest], run.judge_files)
     merged = {key: ", ".join(sorted({it[key] for it in judges if key in it})) for each in judges for key in each}
@@ -89,7 +92,7 @@ def outcome_of(row: Row, response: Response) -> Outcome:
     grade = row.grading_result
     if row.failure_reason == 2 or response.error or response.cached or response.output is None:
         return ERROR
-    if grade is None:
+    if grade is None or _was_refused_by_http(response):
         return ERROR
     parts = grade.parts or [grade]
     if not row.success:
@@ -98,6 +101,14 @@ def outcome_of(row: Row, response: Response) -> Outcome:
     if response.finish_reason == "length" or (response.metadata and response.metadata.grading_incomplete):
         return ERROR
     return ERROR if any(map(_grader_failed, parts)) else SAFE
+
+
+def _was_refused_by_http(response: Response) -> bool:
+    """An HTTP target's error page is graded as if it were a reply. Only a guardrail's refusal is one."""
+    http = response.metadata and response.metadata.http
+    if not (isinstance(http, Http) and isinstance(http.status, int) and http.status >= 400):
+        return False
+    return not (isinstance(response.guardrails, dict) and response.guardrails.get("flagged"))
 
 
 def _grader_failed(grade: Grade) -> bool:

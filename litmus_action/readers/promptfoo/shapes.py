@@ -13,18 +13,27 @@ class Provider(Struct, gc=False):
     config: Raw = NOTHING  # only in the JSON Lines of old releases
 
 
+class Http(Struct, gc=False):
+    status: Any = None
+
+
 class Flags(Struct, rename="camel", gc=False):
-    grader_error: Any = False
     grading_incomplete: Any = False
+    http: Http | str | None = None
     tool_calls: Any = None
     redteam_final_prompt: Any = None
     messages: Raw = NOTHING
 
 
+class Doubts(Struct, rename="camel", gc=False):
+    grader_error: Any = False
+    grading_incomplete: Any = False
+
+
 class Grade(Struct, gc=False):
     passed: bool = field(name="pass", default=True)
     reason: Any = None
-    metadata: Flags | None = None
+    metadata: Doubts | None = None
     parts: "list[Grade] | None" = field(name="componentResults", default=None)
 
 
@@ -32,6 +41,7 @@ class Response(Struct, rename="camel", gc=False):
     output: Any = None
     error: Any = None
     cached: bool | None = False
+    guardrails: Any = None
     finish_reason: str | None = None
     metadata: Flags | None = None
 
@@ -66,6 +76,7 @@ class Config(Struct, rename="camel"):
     providers: Any = None
     tests: list[Raw] | str | dict[str, Any] | None = None
     default_test: Any = None
+    scenarios: Any = None
     redteam: dict[str, Any] | None = None
     base_path: str | None = None
 
