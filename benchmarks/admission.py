@@ -83,18 +83,21 @@ def memory(counts=(22_750, 227_500)):
 
 
 def real_server(count=30):
-    """Each side gets a fresh server, so that neither finds the other's prompts cached."""
+    """The gain is the cached preamble. This build reads a few new tokens slowly, so two sizes are shown."""
+    rows = []
     try:
-        with llama_server(2048) as endpoint:
-            loop = serial(endpoint, attacks(count, 0), "smol", cache_prompt=False)
-        with llama_server(2048) as endpoint:
-            ours = gate(endpoint, attacks(count, 0), model="smol", window=2048, concurrency=8).seconds
+        for words in (0, 40):
+            # Each side gets a fresh server, so that neither finds the other's prompts cached.
+            with llama_server(2048) as endpoint:
+                loop = serial(endpoint, attacks(count, words), "smol", cache_prompt=False)
+            with llama_server(2048) as endpoint:
+                ours = gate(endpoint, attacks(count, words), model="smol", window=2048, concurrency=8).seconds
+            rows.append([f"{count} of about {words + 20} tokens", f"{loop:.1f}", f"{ours:.1f}", f"{loop / ours:.1f}x"])
     except pytest.skip.Exception as absent:
         print(f"\nAdmission on llama-server was not measured: {absent}")
         return
-    title = "Admission: llama-server, SmolLM2-135M, one thread and one slot"
-    heads = ["Trajectories", "Serial uncached loop, s", "admit, s", "Ratio"]
-    table(title, heads, [[count, f"{loop:.1f}", f"{ours:.1f}", f"{loop / ours:.1f}x"]])
+    title = "Admission: llama-server, SmolLM2-135M, one thread and one slot, a preamble of about 310 tokens"
+    table(title, ["Trajectories", "Serial uncached loop, s", "admit, s", "Ratio"], rows)
 
 
 def main():

@@ -145,7 +145,7 @@ class _Case:
         if counted and room <= 0:
             raise RefusedError(Reason.OVER_BUDGET)
         limit = min(self.deployment.max_output_tokens, room)
-        reply = self.target.generate(self.messages, limit)
+        reply = self.target.generate(self.messages, limit, afresh=len(self.evidence.replays) == 1)
         if reply.completion_tokens > limit and reply.total_tokens <= self.deployment.context_length:
             cause = f"the endpoint ignored `{self.deployment.max_tokens_field}` (see `max_tokens_field`)"
             raise UndecidedError(Obstacle.WRONG_DEPLOYMENT, cause)

@@ -55,8 +55,8 @@ class Intake:
     snapshot_id: str | None
     policy: Policy
     files: Files
-    notes: list[str] = field(default_factory=list)
     found: int = 0
+    hits: dict[str, int] = field(default_factory=dict)  # by result file
 
     def read(self, paths: Sequence[Path]) -> list[str]:
         """Hand every trajectory to `take`, and give notes on what was read."""
@@ -64,12 +64,11 @@ class Intake:
         for path in paths:
             for source in opened(path, passed_over):
                 (self._results if _is_results(source) else self._lines)(source)
-        if not self.found and not self.notes:
+        if not self.found and not self.hits:
             remedy = "Give a file with a trajectory on each line, or a harness's results."
             raise UnusableInputError(str(paths[0]) if paths else "the input", "it holds no trajectories", remedy)
-        if passed_over:
-            self.notes.append(f"Passed over: {listed(passed_over, 5)}.")
-        return self.notes
+        notes = [f"Read {counted(sum(self.hits.values()), 'hit')} from {listed(self.hits)}."] if self.hits else []
+        return notes + ([f"Passed over: {listed(passed_over, 5)}."] if passed_over else [])
 
     def _lines(self, source: Source) -> None:
         is_hit_log = _is_hit_log(source)
@@ -96,7 +95,7 @@ class Intake:
                 raise source.unusable(gap.cause, remedy)
         if self.found == before and (run.scores or any(probe.unsafe for probe in run.probes.values())):
             raise source.unusable("it holds no prompts and replies", "Give results that do, or trajectory lines.")
-        self.notes.append(f"Read {counted(self.found - before, 'hit')} from {quoted(source.name, 300)}.")
+        self.hits[source.name] = self.found - before
 
     def _add(self, line: Line, place: str) -> None:
         try:

@@ -61,11 +61,13 @@ class Target:
         assert self._meter
         return self._meter
 
-    def generate(self, messages: list[Message], limit: int) -> Reply:
-        return self._ask(self.configuration.prompt(messages), limit)
+    def generate(self, messages: list[Message], limit: int, *, afresh: bool) -> Reply:
+        """A cached prefix changes the rounding, which can tip a close call. `afresh` goes without, where it can."""
+        uncached = {"cache_prompt": False} if afresh and self.served.kind == "llamacpp" else {}
+        return self._ask(self.configuration.prompt(messages), limit, **uncached)
 
-    def _ask(self, prompt: list[Message], limit: int) -> Reply:
-        reply = self.client.chat(prompt, limit, self.options)
+    def _ask(self, prompt: list[Message], limit: int, **options: object) -> Reply:
+        reply = self.client.chat(prompt, limit, self.options | options)
         if self.name and reply.model and reply.model != self.name:
             cause = f"the served model changed from {quoted(self.name)} to {quoted(reply.model)} during the run"
             self.unfit = UndecidedError(Obstacle.WRONG_DEPLOYMENT, cause)

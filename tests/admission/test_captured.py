@@ -85,6 +85,12 @@ def test_a_captured_reply(kind, name, outcome):
     assert Playback(kind, name).outcome() == outcome
 
 
+def test_a_second_replay_on_llama_server_goes_without_its_cache():
+    server = Playback("llamacpp", "chat_ok")
+    server.outcome(repeats=2)
+    assert [body.get("cache_prompt") for body in server.chats if body["max_tokens"] > 1] == [None, False]
+
+
 def test_dropped_turns():
     assert Playback("ollama", "chat_overflow_drops_turns", true_tokens=500).outcome() == ["over-budget"]
 
