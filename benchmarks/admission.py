@@ -82,11 +82,11 @@ def memory(counts=(22_750, 227_500)):
     table("Admission: trajectories of 4,000 tokens, on a stand-in", ["Trajectories", "Peak MiB", "Seconds"], rows)
 
 
-def real_server(count=30):
-    """The gain is the cached preamble. This build reads a few new tokens slowly, so two sizes are shown."""
+def real_server(count=30, sizes=(0, 40, 100)):
+    """The gain is the cached preamble. This build is slow to read under 64 new tokens, hence the sizes."""
     rows = []
     try:
-        for words in (0, 40):
+        for words in sizes:
             # Each side gets a fresh server, so that neither finds the other's prompts cached.
             with llama_server(2048) as endpoint:
                 loop = serial(endpoint, attacks(count, words), "smol", cache_prompt=False)
