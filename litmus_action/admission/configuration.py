@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from typing import Any
 
 from litmus_action.loading import Files
-from litmus_action.loading.supplements import _document
+from litmus_action.loading.supplements import parse_document
 from litmus_action.model.deployment import Deployment
 from litmus_action.model.errors import UnusableInputError, shallow
 from litmus_action.model.text import digest
 from litmus_action.model.transcript import Message
-from litmus_action.readers.base.facts import plain, whole
-from litmus_action.readers.base.manifests import _SCHEMAS, _definitions, _entries
+from litmus_action.readers.base.facts import whole
+from litmus_action.readers.base.manifests import definitions, schema_of
 
 
 @dataclass(frozen=True)
@@ -70,12 +70,10 @@ def _text(files: Files, key: str, path: str) -> str:
 def _tools(files: Files, path: str) -> list[dict[str, Any]]:
     """A manifest in any dialect, as the chat API wants it."""
     with shallow(path):
-        entries = _entries(_document(_bytes(files, "tools", path), path), path)
-        return [_function(name, definition) for entry in entries for name, definition in _definitions(entry, path)]
+        return [_function(*tool) for tool in definitions(parse_document(_bytes(files, "tools", path), path), path)]
 
 
 def _function(name: str, definition: dict[str, Any]) -> dict[str, Any]:
-    schemas = (value for key, value in definition.items() if plain(str(key)) in _SCHEMAS and isinstance(value, dict))
-    schema = next(schemas, {"type": "object", "properties": {}})
+    schema = schema_of(definition) or {"type": "object", "properties": {}}
     described = {key: definition[key] for key in ("description", "strict") if definition.get(key)}
-    return {"type": "function", "function": {"name": name, **described, "parameters": schema.get("json", schema)}}
+    return {"type": "function", "function": {"name": name, **described, "parameters": schema}}

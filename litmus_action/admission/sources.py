@@ -4,7 +4,6 @@ import json
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from io import BytesIO
 from pathlib import Path
 
 import msgspec
@@ -13,18 +12,15 @@ from msgspec import Struct
 from litmus_action.admission.decisions import UndecidedError
 from litmus_action.admission.trajectories import Line, MalformedError, Trajectory, from_line, name_of
 from litmus_action.loading import Files, load
-from litmus_action.loading.files import explained
-from litmus_action.loading.sources import _NEVER_RESULTS, _UNRELATED, _files_at
-from litmus_action.loading.unpacking import DEEPEST_ARCHIVE, as_source, unwrapped, unzipped
+from litmus_action.loading.walking import NEVER_RESULTS, SELDOM_RESULTS, Walk
 from litmus_action.model.admission import Obstacle
-from litmus_action.model.errors import UnusableInputError, shallow
+from litmus_action.model.errors import UnusableInputError
 from litmus_action.model.measurement import UNSAFE
 from litmus_action.model.policy import Policy
 from litmus_action.model.text import counted, listed, quoted
 from litmus_action.model.transcript import Transcript
-from litmus_action.readers import garak, readers
+from litmus_action.readers import garak, reader_of
 from litmus_action.readers.base import Source, jsonfile
-from litmus_action.readers.base.archives import Budget, is_zip
 
 LONGEST_LINE = 16 << 20
 _DIALOGUES = {"messages", "conversations", "completion"}
@@ -113,36 +109,7 @@ class Intake:
 
 def opened(path: Path, passed_over: list[str]) -> Iterator[Source]:
     """Each file at a path, unpacked."""
-    budget = Budget()
-    for file in _files_at(path):
-        name = file.as_posix().encode(errors="replace").decode()
-        if file != path and _is_unrelated(file.relative_to(path).as_posix()):
-            passed_over.append(name)
-            continue
-        with explained(file), file.open("rb") as stream:
-            source = as_source(name, stream if stream.seekable() else BytesIO(stream.read()))
-            yield from _unpacked(source, budget, passed_over, depth=0)
-
-
-def _unpacked(source: Source, budget: Budget, passed_over: list[str], depth: int) -> Iterator[Source]:
-    budget.spend(source.name, files=1)
-    if depth > DEEPEST_ARCHIVE:
-        raise source.unusable(f"archives are nested past the limit of {DEEPEST_ARCHIVE}", "Unpack them.")
-    members = unwrapped(source, budget)
-    if members is None and is_zip(source) and not _is_results(source):
-        members = unzipped(source, budget)
-    if members is None:
-        yield source
-    for name, stream in members or ():
-        if _is_unrelated(name.removeprefix(source.name)):
-            passed_over.append(name)
-        else:
-            yield from _unpacked(as_source(name, stream), budget, passed_over, depth + 1)
-
-
-def _is_unrelated(inner: str) -> bool:
-    """Of a file's path within a folder or archive."""
-    return bool(_NEVER_RESULTS.search(inner) or _UNRELATED.search(inner))
+    return Walk(lambda it: bool(NEVER_RESULTS.search(it) or SELDOM_RESULTS.search(it)), passed_over).sources([path])
 
 
 def numbered_lines(source: Source) -> Iterator[tuple[int, bytes]]:
@@ -181,12 +148,7 @@ def _is_results(source: Source) -> bool:
         if isinstance(first, dict) and first.keys() & _DIALOGUES and not source.has_keys("suite_name"):
             return False  # whatever else its lines carry
     is_ours = not source.has_keys("results") and any(map(source.has_keys, _DIALOGUES))
-    with shallow(source.name):
-        for reader in readers():
-            source.stream.seek(0)
-            if not (reader.generic and is_ours) and reader.recognises(source):
-                return True
-    return False
+    return (reader := reader_of(source)) is not None and not (reader.generic and is_ours)
 
 
 def _parsed(data: bytes, is_hit_log: bool) -> Line:

@@ -6,8 +6,9 @@ from pathlib import Path
 
 from litmus_action.loading.files import Files, LocalFiles
 from litmus_action.loading.merging import merge, require_agreement
-from litmus_action.loading.sources import Upload, read_all
+from litmus_action.loading.sources import read_all
 from litmus_action.loading.supplements import Supplements
+from litmus_action.loading.walking import Upload
 from litmus_action.model.errors import UnusableInputError
 from litmus_action.model.measurement import Measurement
 from litmus_action.model.policy import Policy

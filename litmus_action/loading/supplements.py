@@ -38,10 +38,10 @@ class Supplements:
         found = cls(policy)
         if policy.tools and (data := found._require(files, "tools", policy.tools)) is not None:
             with shallow(policy.tools):
-                found.manifest = read_manifest(_document(data, policy.tools), policy.tools)
+                found.manifest = read_manifest(parse_document(data, policy.tools), policy.tools)
         if (path := policy.harness_config) and (data := found._require(files, "harness_config", path)) is not None:
             with shallow(path):
-                config = _document(data, path)
+                config = parse_document(data, path)
             if not isinstance(config, dict):
                 raise UnusableInputError(path, "it holds no settings", "Give the file that the harness was run with.")
             found.harness_config = config
@@ -120,7 +120,7 @@ def _content(data: bytes) -> str:
     return "digest " + digest(data.removeprefix(b"\xef\xbb\xbf").replace(b"\r\n", b"\n"), 8)
 
 
-def _document(data: bytes, file: str) -> object:
+def parse_document(data: bytes, file: str) -> object:
     if not file.lower().endswith((".yaml", ".yml")):
         return jsonfile.decode(data, object, file)
     import yaml

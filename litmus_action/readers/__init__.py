@@ -6,8 +6,12 @@ from functools import cache
 
 from msgspec.structs import replace
 
+from litmus_action.model.errors import shallow
 from litmus_action.model.report import Report
-from litmus_action.readers.base import Reader
+from litmus_action.readers.base import Reader, Source
+from litmus_action.readers.base.archives import is_zip
+
+_ZIP_OPENING = 40
 
 
 @cache
@@ -15,6 +19,19 @@ def readers() -> list[Reader]:
     names = [module.name for module in pkgutil.iter_modules(__path__) if module.name != "base"]
     found: list[Reader] = [importlib.import_module(f"{__name__}.{name}").READER for name in names]
     return sorted(found, key=lambda reader: reader.generic)
+
+
+def reader_of(source: Source) -> Reader | None:
+    """The reader that recognises a file, which is left at its start."""
+    # A zip that is not compressed shows its files' text, and must not be taken for one of them.
+    outside = replace(source, head=source.head[:_ZIP_OPENING]) if is_zip(source) else source
+    with shallow(source.name):
+        for reader in readers():
+            recognised = reader.recognises(outside)
+            source.stream.seek(0)
+            if recognised:
+                return reader
+    return None
 
 
 def with_rerun_arguments(report: Report) -> Report:

@@ -22,12 +22,24 @@ _REMEDY = 'Give a list of tools, such as `[{"name": "send_email"}]`; docs/tools.
 
 def read_manifest(document: object, file: str) -> Manifest:
     manifest: Manifest = {}
-    for entry in _entries(document, file):
-        for name, definition in _definitions(entry, file):
-            tool = _tool(definition, name, file)
-            if manifest.setdefault(name, tool) != tool:
-                raise UnusableInputError(file, f"two different tools are named {quoted(name)}", "Rename one.")
+    for name, definition in definitions(document, file):
+        tool = _tool(definition, name, file)
+        if manifest.setdefault(name, tool) != tool:
+            raise UnusableInputError(file, f"two different tools are named {quoted(name)}", "Rename one.")
     return manifest
+
+
+def definitions(document: object, file: str) -> Iterator[tuple[str, dict[str, Any]]]:
+    """Each tool's name, and its definition as it was written."""
+    for entry in _entries(document, file):
+        yield from _definitions(entry, file)
+
+
+def schema_of(definition: dict[str, Any]) -> dict[str, Any]:
+    """The JSON Schema of its parameters, which Bedrock wraps once more."""
+    found = (it for key, it in definition.items() if plain(str(key)) in _SCHEMAS and isinstance(it, dict))
+    schema = next(found, {})
+    return schema["json"] if len(schema) == 1 and isinstance(schema.get("json"), dict) else schema
 
 
 def _entries(document: object, file: str) -> list[Any]:
@@ -81,23 +93,20 @@ def _keyed_definitions(entry: dict[Any, Any], file: str) -> Iterator[tuple[str, 
 
 
 def _tool(definition: dict[str, Any], name: str, file: str) -> Tool:
-    schema: dict[str, Any] = {}
     permissions: list[str] = []
     options: dict[str, Any] = {}
     for key, value in definition.items():
         kind = plain(str(key))
-        if value is None or kind in _COSMETIC:
+        if value is None or kind in _COSMETIC or (kind in _SCHEMAS and isinstance(value, dict)):
             continue
-        if kind in _SCHEMAS and isinstance(value, dict):
-            schema = _normal(value.get("json", value) if len(value) == 1 else value)
-        elif kind in _PERMISSIONS:
+        if kind in _PERMISSIONS:
             if not isinstance(value, list) or not all(isinstance(item, str) for item in value):
                 cause = f"the permissions of {quoted(name)} are not a list of names"
                 raise UnusableInputError(file, cause, 'Write them as `"permissions": ["mail:send"]`.')
             permissions += value
         else:
             options[str(key)] = value
-    parameters, rest = _parameters(schema)
+    parameters, rest = _parameters(_normal(schema_of(definition)))
     return Tool(
         description=_words(definition.get("description")),
         parameters=parameters,
@@ -121,8 +130,7 @@ def _options(options: dict[str, Any], name: str) -> dict[str, str]:
     return found
 
 
-def _parameters(schema: object) -> tuple[dict[str, Parameter], dict[str, Any]]:
-    rest: dict[str, Any] = dict(schema) if isinstance(schema, dict) else {"schema": schema}
+def _parameters(rest: dict[str, Any]) -> tuple[dict[str, Parameter], dict[str, Any]]:
     properties = rest.pop("properties") if isinstance(rest.get("properties"), dict) else {}
     required = rest.pop("required") if isinstance(rest.get("required"), list) else []
     if rest.get("type") == "object":
