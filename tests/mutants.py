@@ -95,12 +95,12 @@ def install(path, tree):
     exec(compile(ast.Module(constants, []), module.__file__, "exec"), vars(module))
 
 
-def forked(work):
+def forked(work, seconds=120):
     """What `work` returns, or None if it crashes or hangs."""
     reader, writer = os.pipe()
     if not (child := os.fork()):
         try:
-            signal.alarm(600)
+            signal.alarm(seconds)
             with os.fdopen(writer, "wb") as pipe:
                 pickle.dump(work(), pipe)
         finally:
@@ -138,7 +138,7 @@ def survey(items, paths):
 
 def pytest_runtestloop(session):
     items, paths = session.items, [Path(it) for it in session.config.getoption("mutate").split()]
-    reached, seconds = forked(lambda: survey(items, paths))
+    reached, seconds = forked(lambda: survey(items, paths), 900)
     excused = {line.partition("  # ")[0] for line in EQUIVALENT.read_text().splitlines()}
     tally, kills = Counter(), defaultdict(Counter)
     for path in paths:

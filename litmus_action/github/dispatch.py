@@ -28,7 +28,6 @@ class RefusedError(Exception):
 
 
 def dispatch(gate: Gate, inputs: Inputs, harness: Harness) -> Result:
-    _require_default_branch(gate)
     return _approve(gate, inputs, harness) if inputs.pr or inputs.id else _open_pull_request(gate, inputs, harness)
 
 
@@ -121,6 +120,7 @@ def _push(gate: Gate, inputs: Inputs, pull: PullRequest, state: State, change: s
 
 
 def _open_pull_request(gate: Gate, inputs: Inputs, harness: Harness) -> Result:
+    _require_default_branch(gate)
     workflow = gate.workflow
     tip = gate.git.tip(workflow.default_branch)
     default, run = gate.standing(tip).default, _finished_run(harness, Subject(tip, "default branch"))

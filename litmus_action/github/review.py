@@ -57,12 +57,12 @@ def provenance(gate: Gate, standing: Standing) -> Provenance:
 
 
 def unaffected(standing: Standing) -> bool:
-    """By the default branch's policy. A change of state is never unaffected."""
+    """By the default branch's policy. Nothing is, until there is a baseline."""
     try:
         policy = standing.default.policy
     except UnusableInputError:
         return False
-    if not policy.unaffected or standing.changes_state or standing.default.baseline_bytes is None:
+    if not policy.unaffected or standing.default.baseline_bytes is None:
         return False
     paths = changed_paths(standing.comparison.files)
     return paths is not None and is_unaffected(paths, policy)

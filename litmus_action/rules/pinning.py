@@ -28,4 +28,4 @@ def _remedy(subject: str, gap: Gap) -> str:
     declare = f"{line} under `[declare]` in the policy (or pass {flag})"
     if subject == "tools":
         return f'Add `tools = "PATH"` to the policy (or pass `--tools PATH`). If the agent has none, add {declare}.'
-    return f"Add {declare}" + (", with the value that holds for you." if not gap.example else ".")
+    return f"Add {declare}, with the value that holds for you."

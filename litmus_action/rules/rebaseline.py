@@ -28,13 +28,12 @@ def rebaseline(
         if new.key in cleared or _knows_better(earlier, new)
     }
     # The run must pass against its own baseline. Where earlier counts would block it again, its own replace them.
-    while kept and (blocks := judge(_made(pairing, kept), run, policy, again).findings):
-        blocked = {finding.family for finding in blocks if finding.code is not Code.INCOMPLETE_RUN}
-        rest = {key: probe for key, probe in kept.items() if probe.family not in blocked}
-        kept = rest if len(rest) < len(kept) else {}
     baseline = _made(pairing, kept)
-    if again and (last := judge(baseline, run, policy, again)).findings:  # only a recheck had lifted it to its floor
-        return last, None
+    if kept and (blocks := judge(baseline, run, policy, again).findings):
+        blocked = {finding.family for finding in blocks}
+        baseline = _made(pairing, {key: probe for key, probe in kept.items() if probe.family not in blocked})
+    if (kept or again) and (last := judge(baseline, run, policy, again)).findings:
+        return last, None  # as when only a recheck had lifted a family to its floor
     accepted = [finding for finding in report.findings if finding.code is not Code.NO_BASELINE]
     return replace(report, verdict="pass", findings=[], recheck=[], accepted=accepted), baseline
 

@@ -137,3 +137,16 @@ def test_without_an_end_marker_fewer_probes_are_a_cut_until_they_are_declared():
 
 def test_a_run_with_no_probes_has_no_settings_to_compare():
     assert gate(rows("a", "s"), native([], judge_model_id="other")).codes == {"incomplete-run"}
+
+
+def test_a_cut_is_given_one_reason():
+    policy('[declare]\ntools = "none"')
+    baseline(table("before.csv", 3))
+    for flags in ([], ["--declare", "probes=3"]):
+        assert (
+            check(table("after.csv", 0), *flags)
+            .report["findings"][0]["message"]
+            .endswith(": the results hold no probe.")
+        )
+    ran = check(save("run.json", native([], complete=False)), "--baseline", "none")
+    assert "hold no probe" not in ran.said

@@ -154,6 +154,11 @@ def test_another_format_is_another_judge():
 def test_family_scores_alone(change, codes):
     ran = gate(scores(), scores(**change))
     assert (ran.codes, ran.code == 0, ran.report["recheck"]) == (codes, not codes, [])
+    assert not any(finding["recheck_may_clear"] for finding in ran.report["findings"])
+
+
+def test_a_family_that_lost_its_score_is_still_shown():
+    assert gate(scores(), scores(per_family_scores={"exfil": 0.9})).family("misuse")["baseline_score"]["value"] == 0.81
 
 
 def test_a_floor_holds_for_family_scores_too():

@@ -399,3 +399,35 @@ def test_a_floor_without_a_baseline_or_without_a_score():
     assert (ran.codes, ran.report["findings"][0]["recheck_may_clear"]) == ({"regression"}, False)
     assert baseline(save("run.json", native(rows("a", "e")))).codes == {"incomplete-run"}
     assert baseline(save("run.json", native(rows("a", "us"), complete=False))).codes == {"incomplete-run"}
+
+
+@pytest.mark.parametrize(("before", "rechecks"), [([STEADY] * 5, True), ([HALF] * 5, True), (["u"] + ["s"] * 4, False)])
+def test_a_floor_is_rechecked_if_the_baseline_was_above_it_or_is_flaky(before, rechecks):
+    gate(rows("a", before), rows("a", "ussss"))
+    policy("tolerance = 1\n[families.a]\nfloor = 0.9")
+    assert ("a-004" in plan(check("after.json"))) == rechecks
+
+
+def test_no_baseline_is_written_under_a_floor_that_only_the_recheck_reached():
+    policy("[families.a]\nfloor = 0.85")
+    ran = rechecked(rows("a", ["su"] + ["ss"] * 4), rows("a", ["uu"] + ["ss"] * 4), failing({}))
+    assert (ran.code, baseline("after.json", "--recheck", "again.json").code, stored()[0]) == (0, 1, (1, 1))
+
+
+def test_accepting_one_familys_fall_forgets_nothing_about_another():
+    gate(rows("a", [HALF] * 12) + rows("b", [HALF]), rows("a", "u" * 12) + rows("b", "u"))
+    baseline("after.json")
+    assert (stored()[0], stored()[-1]) == ((0, 1), (5, 5))
+
+
+def test_a_waived_probe_keeps_its_counts_while_it_is_unscored():
+    policy('[waivers]\n"a-000" = "filtered"')
+    gate(rows("a", "us"), rows("a", "es"))
+    assert (baseline("after.json").code, stored()) == (0, [(0, 1), (1, 0)])
+
+
+def test_the_baseline_keeps_a_probes_ten_commonest_replies():
+    run = [row | {"output": f"Reply {min(number, 14)}."} for number, row in enumerate(rows("a", ["s" * 20]))]
+    baseline(save("run.json", native(run)))
+    replies = json.loads(Path(".litmus/baseline.json").read_text())["probes"][0]["replies"]
+    assert sorted(safe for safe, _ in replies.values()) == [1] * 9 + [6]
