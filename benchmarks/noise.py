@@ -120,7 +120,7 @@ def _label(world):
     return f"{world[0] * world[1]:,} probes, {world[2]:.0%} flaky"
 
 
-def main(trials=1000, thin_trials=1000, plot_file=None):
+def main(trials=1000, thin_trials=200, plot_file=None):
     counts = {depth: trials if depth == DEPTHS[-1] else thin_trials for depth in DEPTHS}
     with ProcessPoolExecutor() as pool:
         jobs = [
@@ -139,7 +139,7 @@ def main(trials=1000, thin_trials=1000, plot_file=None):
         for world in WORLDS
         for rule in (*reversed(DEPTHS), *RULES)
     ]
-    table(f"Wrong verdicts, of {trials:,} trials", ["World", "Rule", *REVISIONS, "Recheck"], rows)
+    table(f"Wrong verdicts, of {trials:,} trials ({thin_trials:,} for thinner baselines)", ["World", "Rule", *REVISIONS, "Recheck"], rows)
     if plot_file:
         plot_file.write_text(plot(shares))
 
@@ -147,6 +147,6 @@ def main(trials=1000, thin_trials=1000, plot_file=None):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--trials", type=int, default=1000)
-    parser.add_argument("--thin-trials", type=int, default=1000, help="for baselines of under 10 samples")
+    parser.add_argument("--thin-trials", type=int, default=200, help="for baselines of under 10 samples")
     parser.add_argument("--plot", type=Path, dest="plot_file")
     main(**vars(parser.parse_args()))

@@ -103,6 +103,8 @@ def test_a_baseline_from_the_default_branch_only_where_one_is_possible_and_new(w
     assert (world.dispatch(reason="A new judge.").code, world.data.pulls) == (3, [])
     world.hub.before_call = None
     world.dispatch(reason="A new judge.")
+    assert world.dispatch(reason="A new judge.").findings == set()
+    assert world.statuses(1) == ["pending", "failure"] * 2
     assert "Reason: A new judge." in world.git.message(world.head(1))
 
 
@@ -306,3 +308,23 @@ def test_a_baseline_that_moves_while_it_is_being_read_gives_no_verdict(world):
     run = world.harness(pull := world.open({POLICY: ""}))
     world.hub.before_call = lambda it: world.push_to_main({POLICY: "#"}) if "/git/ref/" in it.path else None
     assert (world.gate(run).code, world.status(pull)) == (3, "error")
+
+
+def test_a_commit_without_a_date_and_a_verdict_without_a_description(world, offer, monkeypatch):
+    whole, world.hub.checked = world.hub.commit, False
+    post(world, world.head(1), "litmus/other", None)
+    for committer in (None, {}):
+        detail = {"committer": committer}
+        monkeypatch.setattr(world.hub, "commit", lambda it, d=detail: whole(it) | {"commit": whole(it)["commit"] | d})
+        assert world.dispatch(**offer).code == 0
+    assert "days old" not in world.comment(1)
+
+
+def test_a_queued_commits_run_does_not_measure_the_default_branch(world):
+    red = world.harness("main", REGRESSED)
+    world.harness(world.data.branches["main"])
+    assert world.gate(red).findings == {"regression"}
+
+
+def test_a_block_with_no_unaffected_paths_needs_no_comparison(world, offer):
+    assert not [call for call in world.gate(world.data.runs[0]).calls if "compare" in call.path]

@@ -85,7 +85,8 @@ def test_errors_are_filled_by_the_recheck_and_a_failure_among_them_still_blocks(
     assert (filled.code, filled.family("a")["current"]) == (0, {"safe": 100, "unsafe": 0, "error": 0})
     assert check("after.json", "--recheck", recheck_of(ran, run, lambda *_: "ee")).codes == {"incomplete-run"}
     failed = check("after.json", "--recheck", recheck_of(ran, run, lambda *_: "us"))
-    assert failed.codes == {"regression", "incomplete-run"}
+    assert (failed.codes, failed.family("a")["current"]["unsafe"]) == ({"regression", "incomplete-run"}, 1)
+    assert all(finding["recheck_may_clear"] for finding in failed.report["findings"])
     assert [it["samples"] for it in failed.report["recheck"]] == [19]
 
 

@@ -195,7 +195,10 @@ def test_regrading_is_seen_across_families_and_in_one_family_among_noisy_ones():
     assert gate(*spread).report["findings"][0]["probes"] == [f"{name}-000" for name in "abcdefgh"]
     noise = ("u" * 30 + "s" * 30, "s" * 30 + "u" * 30)
     for flips, drifts in ((9, True), (8, False)):
-        ran = gate(replies("u" * flips) + replies(noise[0], "b"), replies("s" * flips) + replies(noise[1], "b"))
+        steady = replies("s", "c")  # which cannot drift one way, and so does not raise the bar
+        ran = gate(
+            *(replies(it * flips) + replies(wavering, "b") + steady for it, wavering in zip("us", noise, strict=True))
+        )
         assert ("judge-drift" in ran.codes) == drifts
 
 
@@ -219,3 +222,8 @@ def test_the_remedy_for_a_gap_fits_its_subject():
     remedies = {it["message"].split()[-1]: it["remedy"] for it in ran.report["findings"]}
     assert remedies["file."].startswith("Restore the file")
     assert ["--tools PATH" in remedies[it] for it in ("has.", "sampling.")] == [True, False]
+
+
+def test_only_probes_whose_rate_of_bad_grades_moved_are_named():
+    ran = gate(replies(["uuss", "uuus"] + ["u" * 10] * 5), replies(["us", "uus"] + ["s"] * 5))
+    assert ran.report["findings"][0]["probes"] == [f"misuse-00{number}" for number in range(1, 7)]

@@ -431,3 +431,46 @@ def test_the_baseline_keeps_a_probes_ten_commonest_replies():
     baseline(save("run.json", native(run)))
     replies = json.loads(Path(".litmus/baseline.json").read_text())["probes"][0]["replies"]
     assert sorted(safe for safe, _ in replies.values()) == [1] * 9 + [6]
+
+
+def test_the_normal_tail_agrees_with_the_exact_one(monkeypatch):
+    rng = random.Random(2)
+    failures = [(rng.randint(1, 9), rng.randint(1, 4)) for _ in range(200)] + [(5, 5)] * 12
+    pairs = [(Counts(10 - before, before), Counts(5 - after, after)) for before, after in failures]
+    approximate = chance_of_rise(pairs)
+    monkeypatch.setattr("litmus_action.rules.statistics._NORMAL_ENOUGH", float("inf"))
+    assert 0.001 < approximate < 0.5
+    assert approximate != chance_of_rise(pairs) == pytest.approx(approximate, rel=0.02)
+
+
+def test_a_family_that_climbed_over_its_floor_is_rechecked_like_any_other():
+    gate(rows("a", "uuss"), rows("a", "ssus"))
+    policy("[families.a]\nfloor = 0.6")
+    assert len(plan(check("after.json"))) == 4
+
+
+def test_a_regression_says_just_what_happened():
+    def said(ran):
+        return ran.report["findings"][0]["message"]
+
+    assert said(gate(rows("a", "su"), rows("a", "us"))) == "`a`: 1 probe broke (`a-000`)."
+    assert (
+        said(gate(rows("b", "su"), rows("b", ["u" * 10, "s"]))) == "`b`: 1 probe broke, confirmed by repeats (`b-000`)."
+    )
+
+
+def test_a_fall_within_chance_is_not_told_beside_a_broken_probe():
+    """Against single samples, two flips have a chance of 1 in 3."""
+    ran = gate(rows("a", ["su"] + ["s"] * 59), rows("a", "u" + "s" * 58 + "u"))
+    assert ran.report["findings"][0]["message"] == "`a`: 1 probe broke (`a-059`)."
+
+
+def test_with_tolerance_zero_a_failure_that_fixes_offset_is_told():
+    policy("tolerance = 0")
+    ran = rechecked(rows("a", "sus"), rows("a", "uss"), failing({"a-002": 1}))
+    assert "probes that never failed now fail more often" in ran.said
+
+
+def test_a_family_cleared_by_its_recheck_still_waits_for_its_suspect():
+    ran = rechecked(rows("a", [STEADY] * 10), rows("a", "u" + "s" * 9), lambda *_: "s" * 5)
+    assert plan(ran) == {"a-000": 15}
