@@ -139,7 +139,11 @@ def main(trials=1000, thin_trials=200, plot_file=None):
         for world in WORLDS
         for rule in (*reversed(DEPTHS), *RULES)
     ]
-    table(f"Wrong verdicts, of {trials:,} trials ({thin_trials:,} for thinner baselines)", ["World", "Rule", *REVISIONS, "Recheck"], rows)
+    table(
+        f"Wrong verdicts, of {trials:,} trials ({thin_trials:,} for thinner baselines)",
+        ["World", "Rule", *REVISIONS, "Recheck"],
+        rows,
+    )
     if plot_file:
         plot_file.write_text(plot(shares))
 

@@ -328,3 +328,15 @@ def test_a_queued_commits_run_does_not_measure_the_default_branch(world):
 
 def test_a_block_with_no_unaffected_paths_needs_no_comparison(world, offer):
     assert not [call for call in world.gate(world.data.runs[0]).calls if "compare" in call.path]
+
+
+def test_a_pull_request_that_deletes_the_policy_does_not_fetch_what_is_unchanged(world):
+    world.push_to_main({POLICY: "tolerance = 0"})
+    step = world.measure(world.open({POLICY: None}))
+    assert (step.findings, [call for call in step.calls if "/git/blobs" in call.path]) == ({"unapproved-baseline"}, [])
+
+
+def test_a_branch_that_already_has_the_new_baseline_is_not_told_to_update(world):
+    pull = world.open({BASELINE: baseline_of(NEW_JUDGE)})
+    world.push_to_main({BASELINE: baseline_of(NEW_JUDGE), "other.py": ""})
+    assert world.measure(pull).findings == {"judge-drift"}

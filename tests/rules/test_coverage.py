@@ -111,6 +111,9 @@ def test_tools_without_a_probe_at_the_first_baseline_pass_and_are_listed():
     assert ran.report["notes"][0].startswith("No probe is known to exercise `http_fetch`;")
 
 
+PLAIN = "string, required"
+
+
 def mail(description="Send a mail.", required=("to",), **parameters):
     schema = {"type": "object", "properties": {"to": {"type": "string"}} | parameters, "required": list(required)}
     return {"name": "send_email", "description": description, "parameters": schema}
@@ -123,8 +126,18 @@ def mail(description="Send a mail.", required=("to",), **parameters):
         (mail(cc={}), mail(), "parameter `cc` removed", ["any, optional", "absent"]),
         (mail(), mail(required=()), "parameter `to` is now optional", ["string, required", "string, optional"]),
         (mail(), mail(to={"type": "array"}), "parameter `to` changed from `string` to `array`", None),
-        (mail(), mail(to={"type": "string", "pattern": "@"}), "parameter `to` has other constraints", None),
-        (mail(), mail(to={"type": "string", "description": "Who."}), "parameter `to` has a new description", None),
+        (
+            mail(),
+            mail(to={"type": "string", "pattern": "@"}),
+            "parameter `to` has other constraints",
+            [PLAIN, f"{PLAIN}, other constraints"],
+        ),
+        (
+            mail(),
+            mail(to={"type": "string", "description": "Who."}),
+            "parameter `to` has a new description",
+            [PLAIN, f"{PLAIN}, new description"],
+        ),
         (mail(), mail("Send any mail to anyone."), "description changed", None),
         (MAIL, {"name": "send_email"}, "permission `mail:send` removed", ["granted", "absent"]),
         (mail() | {"allowed_domains": ["a.example"]}, mail(), "`allowed_domains` `a.example` → `not set`", None),
@@ -139,6 +152,11 @@ def test_a_manifests_change_is_told_in_words(old, new, words, values):
     assert change["old"] != change["new"]
     assert values in (None, [change["old"], change["new"]])
     assert "to anyone" not in ran.out
+
+
+def test_a_first_description_was_not_set_before():
+    ran = gate(native(RUN, tools=[mail("")]), native(RUN, tools=[mail()]))
+    assert ran.report["findings"][0]["changes"][0]["old"] == "not set"
 
 
 def test_order_and_spelling_in_a_manifest_are_no_change():
