@@ -13,7 +13,7 @@ test: $(READY) ## everything that needs only Python
 	$(BIN)/pytest -q -n auto --ignore=tests/real
 
 test-real: $(READY) ## against real harnesses and servers, which it installs in .tools/
-	$(BIN)/pytest -q -n 3 --dist loadfile --durations=8 tests/real
+	$(BIN)/pytest -q -n 3 --dist worksteal --durations=8 tests/real
 
 sweep: $(READY) ## every kind of fault at every call to GitHub
 	LITMUS_EVERY_FAULT=1 $(BIN)/pytest -q -n auto tests/real/test_fault_sweep.py

@@ -98,7 +98,7 @@ def _judge_run(
 
 def begin(gate: Gate, subject: Subject, *, waiting: bool = False) -> None:
     """First of all, so that an earlier success cannot outlive a crash."""
-    gate.commented_on = subject.pull.number if subject.pull else None
+    gate.commented_on = subject.pull.number if subject.pull and not waiting else None
     if subject.kind != "other":
         gate.set_status(subject.commit, "pending", "Waiting for the harness" if waiting else "Judging the results")
 
