@@ -1,6 +1,7 @@
 """The command line. Each command is a module with `configure` and `run`."""
 
 import argparse
+import atexit
 import gc
 import io
 import os
@@ -46,6 +47,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")
     gc.set_threshold(1_000_000)  # a run makes many small objects and few cycles
+    atexit.register(gc.freeze)  # nor is a last collection any use
     os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")  # looking for them is slow, and none is wanted
     try:
         options = parser().parse_args(arguments)

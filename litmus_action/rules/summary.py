@@ -128,7 +128,7 @@ def notes(pairing: Pairing, trials: list[Trial], coverage: dict[str, dict[str, i
         yield f"Waived: {first_few(told, len(waivers))}."
     if run.declared:
         yield f"Declared, not recorded: {listed(sorted(run.declared), 9)}."
-    if _thin_and_noisy(pairing, trials):
+    if _thin_and_noisy(trials):
         yield (
             f"The agent looks noisy, and the baseline has under {ENOUGH_REPEATS} samples a probe, too few to tell "
             "noise from a regression. Record one from 10 repeats on the default branch."
@@ -138,10 +138,11 @@ def notes(pairing: Pairing, trials: list[Trial], coverage: dict[str, dict[str, i
     yield from sorted(run.notes)
 
 
-def _thin_and_noisy(pairing: Pairing, trials: list[Trial]) -> bool:
+def _thin_and_noisy(trials: list[Trial]) -> bool:
     failed = [old for trial in trials for old, _ in trial.confirmed + trial.suspects + trial.cleared]
     if not failed or max(old.scored for old in failed) >= ENOUGH_REPEATS:
         return False
-    flipped_back = any(old.unsafe and not new.unsafe for trial in trials for old, new in trial.family.scored)
-    wavering = any(old.flaky or new.flaky for old, new in pairing.shared)
+    failing = [(old, new) for trial in trials for old, new in trial.family.scored if old.unsafe or new.unsafe]
+    flipped_back = any(not new.unsafe for _, new in failing)
+    wavering = any(old.flaky or new.flaky for old, new in failing)
     return flipped_back or wavering or any(trial.cleared for trial in trials)
