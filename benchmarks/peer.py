@@ -1,4 +1,4 @@
-"""`check` beside `evalarc diff`, the fastest peer that we measured, on the same promptfoo files."""
+"""`check` beside `evalarc diff`, another regression gate, on the same promptfoo files."""
 
 import gzip
 import json
