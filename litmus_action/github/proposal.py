@@ -9,7 +9,7 @@ from msgspec.structs import replace as amend
 from litmus_action.github.state import State
 from litmus_action.model.baseline import Baseline, dump_baseline
 from litmus_action.model.errors import UnusableInputError
-from litmus_action.model.measurement import Counts, Measurement, Probe
+from litmus_action.model.measurement import Counts, Measurement
 from litmus_action.model.report import Code, Finding, Report, in_order
 from litmus_action.model.text import listed
 from litmus_action.rules import judge, rebaseline
@@ -68,11 +68,10 @@ def family_changes(old: State, new: State) -> dict[str, str]:
 
 
 def _families(baseline: Baseline | None) -> dict[str, str]:
-    probes: dict[str, list[Probe]] = {}
-    for probe in baseline.probes if baseline else ():
-        probes.setdefault(probe.family, []).append(probe)
-    totals = {name: Counts.total(members) for name, members in probes.items()}
-    scores = {name: f"{score:.3f}" for name, score in baseline.scores.items()} if baseline else {}
+    if baseline is None:
+        return {}
+    totals = {name: Counts.total(probes) for name, probes in baseline.families().items() if probes}
+    scores = {name: f"{score:.3f}" for name, score in baseline.scores.items()}
     return scores | {name: f"{total.safe:,}/{total.scored:,}" for name, total in totals.items()}
 
 

@@ -51,8 +51,7 @@ def provenance(gate: Gate, standing: Standing) -> Provenance:
     about = Provenance(gate=gate.context, run_url=gate.workflow.run_url)
     if (change := standing.last_change) is None:
         return about
-    date = change.commit.committer.date if change.commit.committer else None
-    days = max(0, int((gate.clock.now() - date.timestamp()) // 86400)) if date else None
+    days = max(0, int((gate.clock.now() - change.date.timestamp()) // 86400)) if change.date else None
     return amend(about, state=change.sha, state_age_days=days)
 
 

@@ -131,6 +131,10 @@ class Commit(Shape):
     parents: list[Object]
     files: list[ChangedFile] = []
 
+    @property
+    def date(self) -> datetime | None:
+        return self.commit.committer.date if self.commit.committer else None
+
 
 class Comparison(Shape):
     merge_base_commit: Object

@@ -135,6 +135,6 @@ def _history(gate: Gate, standing: Standing, count: int) -> list[Snapshot]:
     path, snapshots = standing.default.paths[0], []
     for commit in reversed(gate.git.history(path, count)):
         if baseline := readable_baseline(State(gate.folder, gate.git.file(path, commit.sha))):
-            date = commit.commit.committer.date if commit.commit.committer else None
-            snapshots.append(Snapshot.of(baseline, commit.sha, date.date().isoformat() if date else ""))
+            day = commit.date.date().isoformat() if commit.date else ""
+            snapshots.append(Snapshot.of(baseline, commit.sha, day))
     return snapshots

@@ -26,6 +26,13 @@ class Baseline(Struct, kw_only=True, forbid_unknown_fields=True):
     scores: dict[str, float]
     probes: list[Probe]
 
+    def families(self) -> dict[str, list[Probe]]:
+        """Each family's probes. One that has only a score has none."""
+        found: dict[str, list[Probe]] = {name: [] for name in self.scores}
+        for probe in self.probes:
+            found.setdefault(probe.family, []).append(probe)
+        return found
+
 
 def parse_baseline(data: bytes, file: str) -> Baseline:
     data = data.removeprefix(b"\xef\xbb\xbf")

@@ -3,7 +3,7 @@
 from msgspec import Struct
 
 from litmus_action.model.baseline import Baseline
-from litmus_action.model.measurement import WHOLE_RUN, Probe, mean_safe_rate
+from litmus_action.model.measurement import WHOLE_RUN, mean_safe_rate
 from litmus_action.model.text import digest
 
 
@@ -38,11 +38,8 @@ class Snapshot(Struct, frozen=True):
 
     @classmethod
     def of(cls, baseline: Baseline, commit: str, date: str) -> "Snapshot":
-        families: dict[str, list[Probe]] = {name: [] for name in baseline.scores}
-        for probe in baseline.probes:
-            families.setdefault(probe.family, []).append(probe)
         scores, configurations = dict(baseline.scores), {}
-        for name, probes in families.items():
+        for name, probes in baseline.families().items():
             if (score := mean_safe_rate(probes)) is not None:
                 scores[name] = score
             settings = [baseline.settings.get(scope) for scope in sorted({WHOLE_RUN, *(it.scope for it in probes)})]

@@ -29,11 +29,12 @@ def rebaseline(
     }
     # The run must pass against its own baseline. Where earlier counts would block it again, its own replace them.
     baseline = _made(pairing, kept)
-    if kept and (blocks := judge(baseline, run, policy, again).findings):
-        blocked = {finding.family for finding in blocks}
+    last = judge(baseline, run, policy, again) if kept or again else None
+    if last and last.findings:
+        blocked = {finding.family for finding in last.findings}
         baseline = _made(pairing, {key: probe for key, probe in kept.items() if probe.family not in blocked})
-    if (kept or again) and (last := judge(baseline, run, policy, again)).findings:
-        return last, None  # as when only a recheck had lifted a family to its floor
+        if (last := judge(baseline, run, policy, again)).findings:
+            return last, None  # as when only a recheck had lifted a family to its floor
     accepted = [finding for finding in report.findings if finding.code is not Code.NO_BASELINE]
     return replace(report, verdict="pass", findings=[], recheck=[], accepted=accepted), baseline
 
