@@ -63,6 +63,8 @@ def unaffected(standing: Standing) -> bool:
         return False
     if not policy.unaffected or standing.default.baseline_bytes is None:
         return False
+    if standing.changes_state:  # by its bytes, so that this does not rest on GitHub's list of files
+        return False
     paths = changed_paths(standing.comparison.files)
     return paths is not None and is_unaffected(paths, policy)
 

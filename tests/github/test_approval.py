@@ -340,3 +340,10 @@ def test_a_branch_that_already_has_the_new_baseline_is_not_told_to_update(world)
     pull = world.open({BASELINE: baseline_of(NEW_JUDGE)})
     world.push_to_main({BASELINE: baseline_of(NEW_JUDGE), "other.py": ""})
     assert world.measure(pull).findings == {"judge-drift"}
+
+
+def test_a_change_of_state_is_never_unaffected_even_if_the_list_of_files_leaves_it_out(world, monkeypatch):
+    world.push_to_main({POLICY: 'unaffected = ["docs/**"]'})
+    pull = world.open({"docs/a.md": "", POLICY: "tolerance = 1"})
+    monkeypatch.setattr(world.hub, "files", lambda *_: [{"filename": "docs/a.md"}])
+    assert (world.measure(pull).findings, world.status(pull)) == ({"unapproved-baseline"}, "failure")
