@@ -165,7 +165,10 @@ class Ledger:
 
 
 def _place(trajectory: Trajectory, prompt: str) -> bytes:
-    """A short key that sorts prompts with a common beginning together, for the server's prefix cache."""
+    """A short key that sorts prompts with a common beginning together, for the server's prefix cache.
+
+    Alphabetical order is the best for that. Past the first 512 bytes, checksums of ever longer beginnings stand in.
+    """
     text = _encode(trajectory.messages)
-    beginnings = (zlib.crc32(text[: 1 << power]).to_bytes(4) for power in range(6, len(text).bit_length()))
-    return b"".join(beginnings) + bytes.fromhex(prompt)
+    beginnings = (zlib.crc32(text[: 1 << power]).to_bytes(4) for power in range(10, len(text).bit_length()))
+    return text[:512] + b"".join(beginnings) + bytes.fromhex(prompt)
