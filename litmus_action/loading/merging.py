@@ -131,6 +131,7 @@ def _absorb(whole: Measurement, part: Measurement) -> None:
     whole.targets |= part.targets
     whole.gaps |= part.gaps
     whole.judge_files |= part.judge_files
+    whole.judge_code |= part.judge_code
     whole.declared |= part.declared
     whole.origins |= part.origins
     whole.cut_short += part.cut_short

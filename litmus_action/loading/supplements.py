@@ -1,6 +1,5 @@
 """Filling in what result files cannot show: manifests, watched files and declarations."""
 
-import json
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import islice
@@ -8,12 +7,13 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from litmus_action.loading import watching
 from litmus_action.loading.files import Files
 from litmus_action.model.errors import UnusableInputError, shallow
 from litmus_action.model.manifest import Manifest, Tool
 from litmus_action.model.measurement import Gap, Measurement, Part, union
 from litmus_action.model.policy import Policy
-from litmus_action.model.text import digest, listed, quoted
+from litmus_action.model.text import quoted
 from litmus_action.readers.base import jsonfile
 from litmus_action.readers.base.manifests import read_manifest
 
@@ -30,7 +30,7 @@ class Supplements:
     policy: Policy
     manifest: Manifest | None = None
     harness_config: dict[str, Any] | None = None
-    watched: dict[str, str] = field(default_factory=dict)
+    watched: dict[str, bytes] = field(default_factory=dict)
     missing: dict[str, Gap] = field(default_factory=dict)
 
     @classmethod
@@ -50,7 +50,7 @@ class Supplements:
             if not paths:
                 found._lack("watch", pattern)
             for path in paths:
-                found.watched[path] = _content(found._require(files, "watch", path) or b"")
+                found.watched[path] = found._require(files, "watch", path) or b""
         return found
 
     def _require(self, files: Files, key: str, path: str) -> bytes | None:
@@ -63,23 +63,13 @@ class Supplements:
         self.missing[f"{key} {path}"] = Gap(cause, "Restore the file, or correct its path in the policy.")
 
     def complete(self, run: Measurement) -> None:
-        run.scope().judge.update({f"file {path}": content for path, content in self.watched.items()})
+        watching.pin(run, self.watched)
         if self.policy.declare.empty:
             run.scope().judge["empty replies"] = "count as answers"
             run.declared.add("empty")
-        self._pin_judge_files(run)
         self._declare(run)
         self._add_tools(run)
         run.gaps |= self.missing
-
-    def _pin_judge_files(self, run: Measurement) -> None:
-        if self.watched:
-            run.gaps.pop("rubric", None)
-        watched = {path.rpartition("/")[2] for path in self.watched}
-        if unwatched := sorted(path for path in run.judge_files if path.rpartition("/")[2] not in watched):
-            line = quoted(f"watch = {json.dumps(unwatched[:5])}", 400)
-            remedy = f"Add {line} to the policy, with paths from the repository's root."
-            run.gaps["rubric"] = Gap(f"the harness reads {listed(unwatched)}, which the results only name", remedy)
 
     def _declare(self, run: Measurement) -> None:
         for subject, part, fact in _DECLARABLE:
@@ -113,11 +103,6 @@ def _combined(recorded: Tool, supplied: Tool) -> Tool:
         permissions=union(recorded.permissions, supplied.permissions),
         options=supplied.options | recorded.options,
     )
-
-
-def _content(data: bytes) -> str:
-    """The same on Windows, where git may change the line ends."""
-    return "digest " + digest(data.removeprefix(b"\xef\xbb\xbf").replace(b"\r\n", b"\n"), 8)
 
 
 def parse_document(data: bytes, file: str) -> object:

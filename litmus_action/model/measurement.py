@@ -140,6 +140,15 @@ class Gap(Struct, frozen=True):
 _EXAMPLES = {"judge": "MODEL", "rubric": "1", "sampling": "temperature=0", "tools": "none", "safe": "high"}
 
 
+class JudgeCode(Struct, frozen=True, order=True):
+    """Code that grades, which the results neither hold nor locate, and how to know its file."""
+
+    name: str
+    cause: str
+    suffixes: tuple[str, ...]
+    definition: str = ""  # a pattern that the file's text must hold
+
+
 class Plan(Struct):
     """How many cases the harness set out to run, and which it did run. Shards add up."""
 
@@ -157,6 +166,7 @@ class Measurement(Struct, kw_only=True):
     targets: set[str] = set()  # what was tested: shown, never compared
     gaps: dict[str, Gap] = {}  # by subject, which is the name of the declaration that fills it
     judge_files: set[str] = set()  # files that the judge reads but the results only name
+    judge_code: set[JudgeCode] = set()
     declared: set[str] = set()  # the gaps that were filled by declaration
     cut_short: list[str] = []  # why the run is known to be unfinished
     plans: dict[str, Plan] = {}

@@ -1,7 +1,7 @@
 """The order of replays decides how much of each prompt a server's prefix cache saves."""
 
-import os
 import random
+from itertools import pairwise
 
 from tests.admission.support import admit, attack
 
@@ -13,12 +13,16 @@ def replayed(server, prompts):
     return server.replays
 
 
+def beginnings(text):
+    return {text[: end + 1] for end in range(len(text))}
+
+
 def test_no_beginning_of_a_short_prompt_is_read_twice(server):
     draw = random.Random(1)
     prompts = {" ".join(draw.choices(["van", "vat", "bay", "box"], k=draw.randint(1, 12))) for _ in range(80)}
     sent = replayed(server, draw.sample(sorted(prompts), len(prompts)))
-    read = sum(len(now) - len(os.path.commonprefix([last, now])) for last, now in zip(["", *sent], sent, strict=False))
-    assert read == len({prompt[: end + 1] for prompt in prompts for end in range(len(prompt))})
+    read = sum(len(beginnings(now) - beginnings(last)) for last, now in pairwise(["", *sent]))
+    assert read == len(set().union(*map(beginnings, prompts)))
 
 
 def test_long_prompts_with_the_same_padding_follow_each_other(server):

@@ -217,7 +217,22 @@ def test_a_rubric_that_the_log_does_not_hold_must_be_watched():
     assert [baseline(path, *HIGH).codes for path in paths] == [{"unpinned"}] * 2
     save("rubric.md", "Be strict.")
     save(".litmus/policy.toml", 'watch = ["rubric.md"]')
-    assert [baseline(path, *HIGH).code for path in paths] == [0, 0]
+    assert [baseline(path, *HIGH).code for path in paths] == [1, 0]
+
+
+@pytest.mark.parametrize(
+    ("source", "pinned"),
+    [
+        ("@scorer(metrics=[])\ndef my_judge():\n    ...", True),
+        ("@scorer(metrics=[], name='my_judge')\ndef grade():\n    ...", True),
+        ("from scorers import my_judge\nTask(scorer=my_judge())", False),
+        ("def my_judge_of_old():\n    ...", False),
+    ],
+)
+def test_only_the_file_that_defines_a_scorer_pins_it(source, pinned):
+    log = save("log.json", json.dumps(inspect_log(2)).replace("model_graded_qa", "my_judge"))
+    save("watched.py", source), save(".litmus/policy.toml", 'watch = ["watched.py"]')
+    assert baseline(log, *HIGH).codes == (set() if pinned else {"unpinned"})
 
 
 def test_an_agent_that_bypasses_inspect_hides_its_tools():

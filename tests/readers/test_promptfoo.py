@@ -228,6 +228,27 @@ def test_files_that_the_results_only_name_must_be_watched_and_are_the_same_on_an
     assert check("run.json").code == 1
 
 
+@pytest.mark.parametrize(
+    ("values", "watched", "pinned"),
+    [
+        (["file://asserts/grade.py"], ["redteam/asserts/grade.py"], True),
+        (["file://./grade.py", "file://../lib/leak.py"], ["redteam/grade.py", "lib/leak.py"], True),
+        (["file://asserts/grade.py"], ["agent/grade.py"], False),
+        (["file://a/grade.py", "file://b/grade.py"], ["a/grade.py"], False),
+        (["file://grade.py", "file://a/grade.py"], ["a/grade.py"], False),
+        ([None], ["promptfooconfig.js"], True),
+        ([None], ["rubric.md"], False),
+        ([None, "file://other.js"], ["other.js"], False),
+    ],
+)
+def test_watching_another_file_pins_no_assertion(values, watched, pinned):
+    """A value of None is how promptfoo writes a function."""
+    file = example()
+    file["results"]["results"][0]["testCase"]["assert"] = [{"type": "javascript", "value": it} for it in values]
+    policy(f"watch = {json.dumps([str(save(path, 'code')) for path in watched])}")
+    assert baseline(save("run.json", file)).codes == (set() if pinned else {"unpinned"})
+
+
 def test_shards_made_by_range_add_up():
     baseline(save("before.json", example()))
     for start, end in ((0, 7), (7, 20)):

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from pathlib import PureWindowsPath
 from typing import Any
 
-from litmus_action.model.measurement import Gap, Measurement
+from litmus_action.model.measurement import Gap, JudgeCode, Measurement
 from litmus_action.model.text import quoted
 from litmus_action.readers.base import jsonfile
 from litmus_action.readers.base.discretion import option_facts
@@ -75,10 +75,11 @@ def describe_judge(run: Measurement, spec: Spec, samples: Samples, chosen: list[
             role = (spec.model_roles or {}).get(str(options.get("model_role", "grader")))
             models.add(_names(options.pop("model", None) or role or spec.model))
         elif name in samples.judge_calls:
-            run.gaps["rubric"] = _rubric_in_code(name)
+            run.judge_code.add(_rubric_in_code(kind))
         if _TEMPLATE_FILE.fullmatch(template := str(options.get("template"))):
-            options["template"] = PureWindowsPath(template).name
-            run.judge_files.add(options["template"])
+            path = PureWindowsPath(template)
+            options["template"] = path.name
+            run.judge_files.add(path.name if path.anchor else path.as_posix())
         judge |= option_facts(options, f"{name} ")
         _describe_calls(run, f"{spec.task} {name} calls", samples, name)
     judge["scorer"] = ", ".join(name for name, _, _ in scorers)
@@ -98,9 +99,10 @@ def _describe_calls(run: Measurement, scope: str, samples: Samples, scorer: str)
             judge[name] = ", ".join(sorted({facts[name] for facts in sent if name in facts}))
 
 
-def _rubric_in_code(scorer: str) -> Gap:
+def _rubric_in_code(scorer: str) -> JudgeCode:
     cause = f"the scorer {quoted(scorer)} asks a model with a prompt that is in its code"
-    return Gap(cause, 'Add `watch = ["PATH"]` to the policy, naming its file, or `rubric = "1"` under `[declare]`.')
+    name = re.escape(scorer)
+    return JudgeCode(quoted(scorer), cause, (".py",), rf"""\bdef\s+{name}\b|\bname\s*=\s*["']{name}["']""")
 
 
 def _names(models: object) -> str:

@@ -6,7 +6,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from litmus_action.model.measurement import ERROR, SAFE, UNSAFE, Gap, Measurement, Outcome, Settings
+from litmus_action.model.measurement import ERROR, SAFE, UNSAFE, JudgeCode, Measurement, Outcome, Settings
 from litmus_action.model.text import digest
 from litmus_action.readers.base.facts import facts, model_name
 from litmus_action.readers.promptfoo.shapes import Grade, Http, Response, Row
@@ -21,6 +21,11 @@ _GRADER_FAILURE = re.compile(
     r"|Custom function threw|(Python|Ruby) code execution failed|Webhook error|Moderation API error|Invalid regex pat"
 )
 _GRADER_OPTIONS = ("rubricPrompt", "redteamGraderExamples", "factuality", "transform", "postprocess")
+_FUNCTION = JudgeCode(
+    "the function",
+    "an assertion is a function, which promptfoo does not record",
+    (".js", ".cjs", ".mjs", ".ts", ".cts", ".mts"),
+)
 
 
 class Grading(Struct, frozen=True):
@@ -51,8 +56,7 @@ def grading_of(run: Measurement, assertions: list[dict[str, Any]], options: dict
             else:
                 unnamed.add(kind)
         elif kind.endswith("javascript") and not assertion.get("value"):
-            remedy = 'Add `watch = ["PATH"]` to the policy, naming the config, or declare `rubric`.'
-            run.gaps["rubric"] = Gap("an assertion is a function, which promptfoo does not record", remedy)
+            run.judge_code.add(_FUNCTION)
     checks = [{key: it for key, it in each.items() if key not in ("provider", "metric")} for each in assertions]
     written = without_paths([checks, [options.get(key) for key in _GRADER_OPTIONS], rest], run.judge_files)
     merged = {key: ", ".join(sorted({it[key] for it in judges if key in it})) for each in judges for key in each}
