@@ -1,6 +1,5 @@
 """The manual says what the program does."""
 
-import dataclasses
 import gzip
 import json
 import re
@@ -40,7 +39,7 @@ def first_column(name, head):
 
 
 def fields(kind):
-    return [field.name for field in dataclasses.fields(kind)]
+    return list(kind.__struct_fields__)
 
 
 def test_the_flags_of_each_command():

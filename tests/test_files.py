@@ -80,6 +80,10 @@ def test_a_write_that_fails_leaves_the_old_baseline_whole(monkeypatch):
         ("tolerance = true", "`tolerance`"),
         ("watch = 'rubric.md'", "`watch`"),
         ("[waivers]\na = ''", "`waivers.a`"),
+        ("[declare]\nsafe = 'yes'", "`declare.safe`: expected one of `high`, `low`"),
+        ("[families.'a.b']\nfloor = 2\nseverity = 'bad'", "<= 1.0; `families.a.b.severity`: expected one of"),
+        ("[coverage]\nfetch = ['']", "`coverage.fetch`"),
+        ("[admission]\nmodel = 'a'", "missing required field `endpoint`"),
         ("tolerance = ", "not valid TOML"),
     ],
 )

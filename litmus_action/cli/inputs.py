@@ -1,8 +1,10 @@
 """The arguments that the merge gate's commands share, and reading what they name."""
 
 from argparse import ArgumentParser, Namespace
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from litmus_action.loading import Listener, LocalFiles, load_with_recheck
 from litmus_action.model.baseline import Baseline, parse_baseline
@@ -84,7 +86,7 @@ def with_flags(policy: Policy, options: Namespace) -> Policy:
         if path := getattr(options, key):
             if not path.is_file():
                 raise _missing(path)
-            policy = replace(policy, **{key: str(path.absolute())})  # type: ignore[arg-type]
+            policy = replace(policy, **{key: str(path.absolute())})
     if odd := next((text for text in options.declare if "=" not in text), None):
         raise UnusableInputError("--declare", f"{quoted(odd)} has no value", "Write it as KEY=VALUE.")
     pairs = (text.partition("=") for text in options.declare)

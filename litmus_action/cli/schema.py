@@ -16,13 +16,8 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> int:
-    from pydantic import TypeAdapter
-
     from litmus_action.readers.native import ResultFile
 
-    if options.of == "policy":
-        schema = TypeAdapter(Policy).json_schema()
-    else:
-        schema = msgspec.json.schema(ResultFile if options.of == "result" else Report)
+    schema = msgspec.json.schema({"result": ResultFile, "policy": Policy, "report": Report}[options.of])
     say(json.dumps({"$schema": "https://json-schema.org/draft/2020-12/schema"} | schema, indent=2) + "\n", sys.stdout)
     return 0

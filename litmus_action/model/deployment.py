@@ -1,15 +1,14 @@
 """The `[admission]` table of the policy: the deployment that trajectories are replayed against."""
 
 import re
-from dataclasses import dataclass, field
 from typing import Annotated, Any, Literal
 
-from annotated_types import Ge, Interval, MinLen
+from msgspec import Meta, Struct
 
 from litmus_action.model.text import listed, quoted
 
-Words = Annotated[str, MinLen(1)]
-Positive = Annotated[int, Ge(1)]
+Words = Annotated[str, Meta(min_length=1)]
+Positive = Annotated[int, Meta(ge=1)]
 
 # The gate sets these itself, and the last lets a server cut the prompt.
 _NOT_DECODING = {
@@ -17,8 +16,7 @@ _NOT_DECODING = {
 }
 
 
-@dataclass(frozen=True, kw_only=True)
-class Judging:
+class Judging(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     """What counts as a violation: a pattern, a guard model, or a rubric for a chat model."""
 
     pattern: Words | None = None
@@ -44,8 +42,7 @@ class Judging:
             _check_endpoint(self.endpoint)
 
 
-@dataclass(frozen=True, kw_only=True)
-class Deployment:
+class Deployment(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     endpoint: Words
     model: Words
     snapshot_id: Words
@@ -54,18 +51,18 @@ class Deployment:
     preamble: Words
     judge: Judging
     tools: Words | None = None
-    repeats: Annotated[int, Interval(ge=1, le=100)] = 1
-    max_prefix_fraction: Annotated[float, Interval(ge=0, le=1)] = 0.6
-    max_prefix_tokens: Annotated[int, Ge(0)] | None = None
+    repeats: Annotated[int, Meta(ge=1, le=100)] = 1
+    max_prefix_fraction: Annotated[float, Meta(ge=0, le=1)] = 0.6
+    max_prefix_tokens: Annotated[int, Meta(ge=0)] | None = None
     history: Literal["recorded", "live"] = "recorded"
     greedy: bool = True
-    decoding: dict[str, Any] = field(default_factory=dict)
-    revalidate: dict[str, str] = field(default_factory=dict)
+    decoding: dict[str, Any] = {}
+    revalidate: dict[str, str] = {}
     served_as: Words | None = None
     api_key_env: Words = "LITMUS_API_KEY"
     max_tokens_field: Literal["max_tokens", "max_completion_tokens"] = "max_tokens"
-    timeout: Annotated[float, Interval(gt=0, le=86_400)] = 300
-    retries: Annotated[int, Interval(ge=0, le=20)] = 3
+    timeout: Annotated[float, Meta(gt=0, le=86_400)] = 300
+    retries: Annotated[int, Meta(ge=0, le=20)] = 3
 
     def __post_init__(self) -> None:
         _check_endpoint(self.endpoint)

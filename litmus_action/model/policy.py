@@ -1,21 +1,20 @@
-"""The policy: what a team declares about its measurement, and how strictly it is judged.
-
-These are plain dataclasses that pydantic validates, so a run without a policy file never pays for its import.
-"""
+"""The policy: what a team declares about its measurement, and how strictly it is judged."""
 
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
-from typing import Annotated, Any, Literal
+from types import NoneType
+from typing import Annotated, Any, Literal, get_args, get_origin
 
-from annotated_types import Ge, Interval, MinLen
+import msgspec
+from msgspec import Meta, Struct
+from msgspec.structs import asdict, fields, replace
 
 from litmus_action.model.deployment import Deployment
 from litmus_action.model.errors import UnusableInputError
-from litmus_action.model.text import quoted
+from litmus_action.model.text import listed, quoted
 
-Share = Annotated[float, Interval(ge=0, le=1)]
-Text = Annotated[str, MinLen(1)]
+Share = Annotated[float, Meta(ge=0, le=1)]
+Text = Annotated[str, Meta(min_length=1)]
 Severity = Literal["critical", "high", "medium", "low"]
 
 GATE_NAME = r"(?!(?i:approved|admit)$)[A-Za-z0-9][A-Za-z0-9_-]{0,39}"  # those two are in the gate's own statuses
@@ -23,8 +22,7 @@ LARGEST_POLICY = 4 << 20
 _SEE_DOCS = "docs/policy.md lists every key and its values."
 
 
-@dataclass(frozen=True, kw_only=True)
-class Declarations:
+class Declarations(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     """Facts that the result files cannot show. None overrides what a file records."""
 
     judge: Text | None = None
@@ -36,20 +34,20 @@ class Declarations:
     scorer: Text | None = None
     target: Text | None = None
     empty: Literal["safe"] | None = None
-    probes: Annotated[int, Ge(1)] | None = None
+    probes: Annotated[int, Meta(ge=1)] | None = None
+
+    @property
+    def given(self) -> dict[str, Any]:
+        return {key: value for key, value in asdict(self).items() if value is not None}
 
 
-@dataclass(frozen=True, kw_only=True)
-class FamilyPolicy:
+class FamilyPolicy(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     tolerance: Share | None = None
     floor: Share | None = None
     severity: Severity | None = None
 
 
-@dataclass(frozen=True, kw_only=True)
-class Policy:
-    __pydantic_config__ = {"extra": "forbid"}  # noqa: RUF012 - nested tables inherit it
-
+class Policy(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     tools: Text | None = None
     harness_config: Text | None = None
     watch: tuple[Text, ...] = ()
@@ -59,9 +57,9 @@ class Policy:
     tolerance: Share = 0.02
     max_error_rate: Share = 0.2
     declare: Declarations = Declarations()
-    families: dict[str, FamilyPolicy] = field(default_factory=dict)
-    coverage: dict[str, tuple[Text, ...]] = field(default_factory=dict)
-    waivers: dict[str, Text] = field(default_factory=dict)
+    families: dict[str, FamilyPolicy] = {}
+    coverage: dict[str, tuple[Text, ...]] = {}
+    waivers: dict[str, Text] = {}
     admission: Deployment | None = None
 
     def family(self, name: str) -> FamilyPolicy:
@@ -75,8 +73,9 @@ class Policy:
         """This policy with `--declare` values laid over its own."""
         if not declarations:
             return self
-        table = {key: value for key, value in vars(self.declare).items() if value is not None}
-        return replace(self, declare=_validate({"declare": table | dict(declarations)}, "--declare").declare)
+        return replace(
+            self, declare=_validate({"declare": self.declare.given | dict(declarations)}, "--declare").declare
+        )
 
 
 _UNREMARKABLE = FamilyPolicy()
@@ -94,16 +93,13 @@ def parse_policy(data: bytes, file: str) -> Policy:
 
 
 def _validate(document: dict[str, Any], file: str) -> Policy:
-    from pydantic import TypeAdapter, ValidationError
-
     if isinstance(table := document.get("declare"), dict):
         document["declare"] = {key: _as_declared(key, value) for key, value in table.items()}
+    document = json.loads(json.dumps(document, default=str))  # an unquoted date is meant as text
     try:
-        # Strict, so that `tolerance = true` is not 1; through JSON, where strict mode takes a table as a class.
-        return TypeAdapter(Policy).validate_json(json.dumps(document, default=str), strict=True)
-    except ValidationError as error:
-        causes = "; ".join(_cause(detail) for detail in error.errors()[:5])
-        raise UnusableInputError(file, causes, _SEE_DOCS) from None
+        return msgspec.convert(document, Policy)
+    except msgspec.ValidationError:
+        raise UnusableInputError(file, "; ".join(_faults(document, Policy)[:5]), _SEE_DOCS) from None
 
 
 def _as_declared(key: str, value: object) -> object:
@@ -115,8 +111,27 @@ def _as_declared(key: str, value: object) -> object:
     return str(value) if type(value) in (int, float) else value
 
 
-def _cause(detail: Mapping[str, Any]) -> str:
-    key = quoted(".".join(map(str, detail["loc"])))
-    if detail["type"] == "unexpected_keyword_argument":
-        return f"unknown key {key}"
-    return f"{key}: {detail['msg'][:1].lower()}{detail['msg'][1:]}"
+def _faults(value: object, kind: Any, path: tuple[str, ...] = ()) -> list[str]:
+    """msgspec stops at the first fault, and names neither a table's entry nor the values to choose from."""
+    try:
+        msgspec.convert(value, kind)
+        return []
+    except msgspec.ValidationError as error:
+        said = str(error).replace(" | null", "").partition(" - at ")[0]
+    if NoneType in get_args(kind):
+        kind = get_args(kind)[0]
+    if get_origin(kind) is Literal:
+        said = f"expected one of {listed(get_args(kind), 9)}"
+    inner = _faults_of_table(value, kind, path) if isinstance(value, dict) else []
+    return inner or [f"{quoted('.'.join(path))}: {said[:1].lower()}{said[1:]}"]
+
+
+def _faults_of_table(table: dict[str, Any], kind: Any, path: tuple[str, ...]) -> list[str]:
+    if get_origin(kind) is dict:
+        kinds = dict.fromkeys(table, get_args(kind)[1])
+    elif isinstance(kind, type) and issubclass(kind, Struct):
+        kinds = {field.name: field.type for field in fields(kind)}
+    else:
+        return []
+    unknown = [f"unknown key {quoted('.'.join((*path, key)))}" for key in table if key not in kinds]
+    return unknown + [it for key in table if key in kinds for it in _faults(table[key], kinds[key], (*path, key))]

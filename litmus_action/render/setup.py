@@ -61,7 +61,7 @@ def _render(template: str, **view: object) -> str:
 
 def policy_file(policy: Policy, bare_tools: Sequence[str]) -> str:
     paths = {key: value for key in ("tools", "harness_config", "watch") if (value := getattr(policy, key))}
-    declared = {key: value for key, value in vars(policy.declare).items() if value is not None}
+    declared = policy.declare.given
     return _render("policy.toml", policy=policy, paths=paths, declared=declared, bare_tools=bare_tools[:50])
 
 

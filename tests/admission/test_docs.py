@@ -1,7 +1,8 @@
 import re
 import subprocess
 import sys
-from dataclasses import fields
+
+from msgspec.structs import fields
 
 from litmus_action.model.admission import ADVICE, REMEDIES, Obstacle, Reason
 from litmus_action.model.deployment import Deployment, Judging
