@@ -107,7 +107,7 @@ def test_the_policys_paths_start_at_its_repository():
         (["run.json", "--tools", "missing.json"], "missing.json"),
         (["run.json", "--baseline", "."], "no such file"),
         (["run.json", "--declare", "judge"], "KEY=VALUE"),
-        (["run.json", "--declare", "safe=yes"], "'high' or 'low'"),
+        (["run.json", "--declare", "safe=yes"], "one of `high`, `low`"),
         (["run.json", "--frobnicate"], "--frobnicate"),
         (["run.json", "--html", "run.json"], "overwritten"),
         (["odd.json"], "the outcome of `exfil-000`"),
