@@ -16,6 +16,7 @@ from litmus_action.cli.inputs import add_supplements, read_baseline, read_policy
 from litmus_action.cli.output import say, show, terminal
 from litmus_action.loading import LocalFiles, load
 from litmus_action.loading.files import write
+from litmus_action.loading.watching import named_files
 from litmus_action.model.baseline import dump_baseline
 from litmus_action.model.errors import UnusableInputError
 from litmus_action.model.measurement import Gap, Measurement
@@ -101,7 +102,7 @@ def _portable(policy: Policy) -> Policy:
 def _pinned(options: Namespace, policy: Policy, files: LocalFiles) -> tuple[Policy, Measurement]:
     """Fill what gaps can be filled: from the repository, or by asking."""
     measured, asked = load(options.results, policy, files), set[str]()
-    found = [files.glob(path) or files.glob(f"**/{path}") for path in sorted(measured.judge_files)]
+    found = [files.glob(path) or files.glob(f"**/{path}") for path in sorted(named_files(measured))]
     if watch := [paths[0] for paths in found if len(paths) == 1 and paths[0] not in policy.watch]:
         policy = replace(policy, watch=(*policy.watch, *watch))
         measured = load(options.results, policy, files)
@@ -125,7 +126,7 @@ def _answered(policy: Policy, subject: str, gap: Gap, options: Namespace) -> Pol
         answer = _ask("The agent's tool manifest, or none", "", options)
         if answer not in ("", "none"):
             return replace(policy, tools=_existing(answer))
-    elif subject in Declarations.__dataclass_fields__:
+    elif subject in Declarations.__struct_fields__:
         hint = "high or low" if subject == "safe" else f"such as {gap.suggestion(subject)}"
         answer = _ask(f"{subject} ({quoted(hint)[1:-1]})", "", options)
     else:

@@ -20,8 +20,8 @@ def pin(run: Measurement, watched: Mapping[str, bytes]) -> None:
 
 
 def _unwatched(run: Measurement, watched: Mapping[str, bytes]) -> Iterator[Gap]:
-    named = {_tail(path) for path in run.judge_files}
-    # The harness's paths start in a folder that we do not know. A file stands for one of them: the longest that fits.
+    named = named_files(run)
+    # A file stands for only one of them: the longest that fits.
     stands_for = {path: next((it for it in _endings(path) if it in named), None) for path in watched}
     if missing := sorted(named.difference(stands_for.values())):
         line = quoted(f"watch = {json.dumps(missing[:5])}", 400)
@@ -33,8 +33,9 @@ def _unwatched(run: Measurement, watched: Mapping[str, bytes]) -> Iterator[Gap]:
             yield Gap(code.cause, f"Add the file that defines {code.name} to `watch` in the policy. {_OR_DECLARE}")
 
 
-def _tail(path: str) -> str:
-    return re.sub(r"^(\.\./)+", "", posixpath.normpath(path))
+def named_files(run: Measurement) -> set[str]:
+    """How their paths end, since the harness starts them in a folder that we do not know."""
+    return {re.sub(r"^(\.\./)+", "", posixpath.normpath(path)) for path in run.judge_files}
 
 
 def _endings(path: str) -> Iterable[str]:
