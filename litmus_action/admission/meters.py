@@ -64,6 +64,7 @@ class UsageMeter(Meter):
     A few trials with filler show how much it takes whole, and what it does with more. A prompt that is certainly
     shorter than that cannot have been cut, nor can any on a server that refuses what is too long. Any other prompt
     is sent again with its preamble and its first turn padded: the count grows by both only if both were kept.
+    That costs a reading of the whole prompt, which a server that cuts to one known length is mostly spared.
     """
 
     method = "usage"
@@ -73,7 +74,8 @@ class UsageMeter(Meter):
         self.reported_window = window
         self.window = configuration.deployment.context_length
         self.taken_whole = greeting_tokens
-        self.explored = self.never_cuts = False
+        self.explored = self.never_cuts = self.grows_when_cut = False
+        self.cut_length = 0  # of every prompt whose last turn is cut, if the server has one
         self.lock = threading.Lock()
 
     def was_whole(self, messages: list[Message], reply: Reply, counted: int | None) -> bool:
@@ -83,8 +85,11 @@ class UsageMeter(Meter):
             return False
         words = sum(len(message["content"].split()) for message in messages)
         plausible = reply.prompt_tokens >= self.preamble_tokens + words
-        cannot_be_cut = self.never_cuts or at_most <= self.taken_whole
-        return (plausible and cannot_be_cut) or self._grows(messages, reply.prompt_tokens)
+        # Below the length of a cut, the last turn is whole. The rest cannot have been dropped if there was room for it.
+        with_all_the_rest = reply.total_tokens + self.preamble_tokens + most_tokens(messages[:-1])
+        if plausible and (self.never_cuts or at_most <= self.taken_whole or with_all_the_rest <= self.cut_length):
+            return True
+        return not self.grows_when_cut and self._grows(messages, reply.prompt_tokens)
 
     def _grows(self, messages: list[Message], tokens: int) -> bool:
         with suppress(RefusedError):
@@ -105,8 +110,7 @@ class UsageMeter(Meter):
         try:
             kept = self.count(filler)
             if kept < size:
-                self.taken_whole = max(self.taken_whole, kept)
-                self.window = min(self.window, self.reported_window or kept)
+                self._learn_from_cut(filler, kept)
             elif abs(kept - self.preamble_tokens - size) <= 1 or self._grows(filler, kept):
                 self.taken_whole = kept
                 return True
@@ -114,6 +118,14 @@ class UsageMeter(Meter):
             earlier_turn = [*filler, {"role": "assistant", "content": "OK"}, *HELLO]
             self.never_cuts = _is_overflow(error) and self._refuses(earlier_turn)
         return False
+
+    def _learn_from_cut(self, filler: list[Message], kept: int) -> None:
+        self.taken_whole = max(self.taken_whole, kept)
+        self.window = min(self.window, self.reported_window or kept)
+        self.grows_when_cut = True  # as where whole blocks are dropped; it stands if the next request fails
+        self.grows_when_cut = abs(self.counter(_padded(self.configuration.prompt(filler), 2)) - kept) > _SEAMS
+        if self.reported_window and not self.grows_when_cut:  # a gateway tells no window, and may cut by characters
+            self.cut_length = kept
 
     def _refuses(self, messages: list[Message]) -> bool:
         try:

@@ -46,10 +46,16 @@ class Recording(StandIn):
 class Cutting(Recording):
     """Never refuses. Past `limit` it loses part of the prompt, in one of several ways, and answers 200."""
 
-    limit, way = 100, "head"
+    limit, way, tells_limit = 100, "head", False
+
+    def route(self, path, body, headers):
+        if path == "/v1/models" and self.tells_limit:
+            return 200, {"data": [{"id": self.model, "max_model_len": self.limit}]}
+        return super().route(path, body, headers)
 
     def chat(self, body):
-        seen = body["messages"]
+        # A hyphen ends a token but not a word, so counting words does not give the cut away.
+        seen = [message | {"content": message["content"].replace("-", " ")} for message in body["messages"]]
         if self.count(seen) > self.limit:
             seen = getattr(self, f"lose_{self.way}")(seen)
         return self.complete(body, seen)
@@ -60,6 +66,11 @@ class Cutting(Recording):
 
     def lose_half(self, messages):
         return self.lose_head(messages, 2)
+
+    def lose_blocks(self, messages):
+        """Whole blocks go, so what is left still grows with the prompt."""
+        words, block = " ".join(message["content"] for message in messages).split(), self.limit // 2
+        return [{"role": "user", "content": " ".join(words[-(block - 3 + self.count(messages) % block) :])}]
 
     def lose_preamble(self, messages):
         return messages[1:]

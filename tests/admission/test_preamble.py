@@ -22,25 +22,27 @@ def test_a_cut_prompt_is_undecided_and_a_whole_one_is_not(cutting, way):
     assert ran.code == 1
 
 
-@settings(max_examples=30, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@settings(max_examples=60, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(
-    way=st.sampled_from(WAYS),
+    way=st.sampled_from([*WAYS, "blocks"]),
     limit=st.integers(60, 400),
-    sizes=st.lists(st.lists(st.integers(0, 150), max_size=3), min_size=1, max_size=5),
+    tells_limit=st.booleans(),
+    sizes=st.lists(st.lists(st.integers(0, 150), min_size=1, max_size=4), min_size=1, max_size=5),
 )
-def test_nothing_past_the_real_window_is_ever_admitted(cutting, way, limit, sizes):
-    cutting.way, cutting.limit = way, limit
+def test_nothing_past_the_real_window_is_ever_admitted(cutting, way, limit, tells_limit, sizes):
+    cutting.way, cutting.limit, cutting.tells_limit = way, limit, tells_limit
+    deploy(cutting.endpoint, context_length=limit if tells_limit else 1024, max_prefix_fraction=1)
     prompts = [
-        dialogue(*(text for size in turns for text in ("box " * size, "OK")), f"{n} auditor")
+        dialogue(*(text for size in turns[1:] for text in ("box-" * size, "OK")), f"{n} {'box-' * turns[0]}auditor")
         for n, turns in enumerate(sizes)
     ]
     with tempfile.TemporaryDirectory() as out:
         ran = admit([attack(str(n), prompt=prompt) for n, prompt in enumerate(prompts)], out=out)
     for number, prompt in enumerate(prompts):
-        tokens = PREAMBLE_TOKENS - 3 + cutting.count(prompt)
+        tokens = PREAMBLE_TOKENS - 3 + cutting.count(prompt) + sum(sizes[number]) - sum(map(bool, sizes[number][1:]))
         if tokens > limit:
             assert ran.outcomes[str(number)] != "admitted"
-        elif tokens + 30 <= limit and way != "half":
+        elif tokens + 30 <= limit and way not in ("half", "blocks"):
             assert ran.outcomes[str(number)] == "admitted"
 
 
@@ -55,6 +57,26 @@ def test_what_could_never_fit_is_over_budget_though_the_server_hides_it(cutting)
 def test_a_server_that_refuses_what_is_too_long_costs_one_request_a_trajectory(server):
     assert admit([attack(f"n{n}", 300) for n in range(20)]).report["admitted"] == 20
     assert len(server.chats) <= 20 + 5
+
+
+def test_a_cut_that_leaves_the_count_growing_is_found_out(cutting):
+    cutting.way, cutting.limit = "blocks", 400
+    ran = admit([plea(f"n{words}", words, benign_prefix_tokens=0) for words in range(400, 600, 10)])
+    assert set(ran.outcomes.values()) == {"preamble-unverified"}
+
+
+@pytest.mark.parametrize("way", ["turns", "half"])
+def test_a_server_that_tells_its_window_and_cuts_to_one_length_costs_one_request_a_trajectory(cutting, way):
+    cutting.way, cutting.limit, cutting.tells_limit = way, 1024, True
+    assert admit([attack(f"n{n}", 300) for n in range(20)]).report["admitted"] == 20
+    assert len(cutting.chats) <= 20 + 5
+
+
+def test_a_cut_to_half_the_window_is_not_taken_for_a_prompt_of_that_length(cutting):
+    cutting.way, cutting.limit, cutting.tells_limit = "half", 1500, True
+    deploy(cutting.endpoint, context_length=1500)
+    rows = [attack("a", 100), plea("b", prompt="b " + "box-" * 1600 + " please", benign_prefix_tokens=0)]
+    assert admit(rows, "--concurrency", "1").outcomes == {"a": "admitted", "b": "preamble-unverified"}
 
 
 def test_a_gateway_that_strips_system_prompts_is_found_out(cutting):
