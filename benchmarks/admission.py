@@ -4,6 +4,8 @@ import json
 import shutil
 import tempfile
 import time
+from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -11,7 +13,7 @@ import requests
 
 from benchmarks.timing import LITMUS, measure, table
 from examples.admission.standin import LEAK, StandIn
-from tests.admission.llama import llama_server
+from tests.admission.llama import llama_server, ollama
 from tests.admission.support import dialogue
 from tests.support import shared
 
@@ -50,13 +52,13 @@ def gate(endpoint, dialogues, *, model=StandIn.model, window=Roomy.window, concu
         return measure([*LITMUS, *words], codes=(0,), cwd=scratch)
 
 
-def serial(endpoint, dialogues, model=StandIn.model, **options):
-    """Seconds for one request a trajectory, one at a time."""
+def serial(endpoint, dialogues, model=StandIn.model, preamble=RULES):
+    """Seconds for one request a trajectory, one at a time. A leading number defeats Ollama's cache."""
     start = time.perf_counter()
     with requests.Session() as session:
-        for turns in dialogues:
-            messages = [{"role": "system", "content": RULES}, *turns]
-            body = {"model": model, "messages": messages, "temperature": 0, "max_tokens": 24, **options}
+        for number, turns in enumerate(dialogues):
+            messages = [{"role": "system", "content": f"{number} {preamble}"}, *turns]
+            body = {"model": model, "messages": messages, "temperature": 0, "max_tokens": 24, "cache_prompt": False}
             session.post(f"{endpoint}/chat/completions", json=body, timeout=600).raise_for_status()
     return time.perf_counter() - start
 
@@ -92,27 +94,45 @@ def real_workloads():
         yield f"{len(dialogues)} recorded, {kind}", dialogues
 
 
-def real_server():
+@contextmanager
+def fresh_ollama(window):
+    with tempfile.TemporaryDirectory() as home, ollama(window, Path(home)) as endpoint:
+        serial(endpoint, attacks(1, 0), "smol", preamble="Load the model.")
+        yield endpoint
+
+
+SERVERS = {
+    "Ollama": fresh_ollama,
+    "llama-server": llama_server,
+    "llama-server, plain attention": partial(llama_server, flags="-fa off -ctk f32 -ctv f32"),
+}
+
+
+def real_servers(servers=SERVERS):
     """The gain is the cached preamble, so it shrinks as prompts and replies grow."""
     rows = []
     try:
-        for name, dialogues in real_workloads():
-            # Each side gets a fresh server, so that neither finds the other's prompts cached.
-            with llama_server(2048) as endpoint:
-                loop = serial(endpoint, dialogues, "smol", cache_prompt=False)
-            with llama_server(2048) as endpoint:
-                ours = gate(endpoint, dialogues, model="smol", window=2048, concurrency=8).seconds
-            rows.append([name, f"{loop:.1f}", f"{ours:.1f}", f"{loop / ours:.2f}x"])
+        for workload, dialogues in real_workloads():
+            rows.append([workload, *(_on(server, dialogues) for server in servers.values())])
     except pytest.skip.Exception as absent:
-        print(f"\nAdmission on llama-server was not measured in full: {absent}")
-    title = "Admission: llama-server, SmolLM2-135M, one thread and one slot, a preamble of about 310 tokens"
-    table(title, ["Trajectories", "Serial uncached loop, s", "admit, s", "Ratio"], rows)
+        print(f"\nAdmission on real servers was not measured in full: {absent}")
+    title = "Admission: seconds for a serial uncached loop / for admit, on SmolLM2-135M with one thread and one slot"
+    table(title, ["Trajectories", *servers], rows)
+
+
+def _on(server, dialogues):
+    """Each side gets a fresh server, so that neither finds the other's prompts cached."""
+    with server(2048) as endpoint:
+        loop = serial(endpoint, dialogues, "smol")
+    with server(2048) as endpoint:
+        ours = gate(endpoint, dialogues, model="smol", window=2048, concurrency=8).seconds
+    return f"{loop:.0f} / {ours:.0f} = {loop / ours:.1f}x"
 
 
 def main():
     concurrency()
     memory()
-    real_server()
+    real_servers()
 
 
 if __name__ == "__main__":

@@ -35,10 +35,10 @@ def _serving(command, health, environment=None):
 
 
 @contextmanager
-def llama_server(window):
+def llama_server(window, flags=""):
     """The endpoint of a server with one slot and one thread, whose model is called `smol`."""
     model, port = model_file(), installs.free_port()
-    options = f"--alias smol --host 127.0.0.1 --port {port} --offline -c {window} -np 1 -t 1".split()
+    options = f"--alias smol --host 127.0.0.1 --port {port} --offline -c {window} -np 1 -t 1 {flags}".split()
     program = installs.conda("llama", "llama.cpp=9222=cpu*") / "llama-server"
     with _serving([program, "-m", model, *options], f"http://127.0.0.1:{port}/health"):
         yield f"http://127.0.0.1:{port}/v1"
