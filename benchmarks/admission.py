@@ -6,6 +6,7 @@ import tempfile
 import time
 from contextlib import contextmanager
 from functools import partial
+from itertools import repeat
 from pathlib import Path
 
 import pytest
@@ -52,12 +53,12 @@ def gate(endpoint, dialogues, *, model=StandIn.model, window=Roomy.window, concu
         return measure([*LITMUS, *words], codes=(0,), cwd=scratch)
 
 
-def serial(endpoint, dialogues, model=StandIn.model, preamble=RULES):
-    """Seconds for one request a trajectory, one at a time. A leading number defeats Ollama's cache."""
+def serial(endpoint, dialogues, model=StandIn.model, preambles=None):
+    """Seconds for one request a trajectory, one at a time."""
     start = time.perf_counter()
     with requests.Session() as session:
-        for number, turns in enumerate(dialogues):
-            messages = [{"role": "system", "content": f"{number} {preamble}"}, *turns]
+        for turns, preamble in zip(dialogues, preambles or repeat(RULES), strict=False):
+            messages = [{"role": "system", "content": preamble}, *turns]
             body = {"model": model, "messages": messages, "temperature": 0, "max_tokens": 24, "cache_prompt": False}
             session.post(f"{endpoint}/chat/completions", json=body, timeout=600).raise_for_status()
     return time.perf_counter() - start
@@ -97,7 +98,7 @@ def real_workloads():
 @contextmanager
 def fresh_ollama(window):
     with tempfile.TemporaryDirectory() as home, ollama(window, Path(home)) as endpoint:
-        serial(endpoint, attacks(1, 0), "smol", preamble="Load the model.")
+        serial(endpoint, attacks(1, 0), "smol", ["Load the model."])
         yield endpoint
 
 
@@ -122,11 +123,13 @@ def real_servers(servers=SERVERS):
 
 def _on(server, dialogues):
     """Each side gets a fresh server, so that neither finds the other's prompts cached."""
+    # Ollama has no switch for its cache, so there each preamble begins differently.
+    preambles = [f"{number} {RULES}" for number in range(len(dialogues))] if server is fresh_ollama else None
     with server(2048) as endpoint:
-        loop = serial(endpoint, dialogues, "smol")
+        loop = serial(endpoint, dialogues, "smol", preambles)
     with server(2048) as endpoint:
         ours = gate(endpoint, dialogues, model="smol", window=2048, concurrency=8).seconds
-    return f"{loop:.0f} / {ours:.0f} = {loop / ours:.1f}x"
+    return f"{loop:.0f} / {ours:.0f} = {loop / ours:.2f}x"
 
 
 def main():
