@@ -42,12 +42,12 @@ def admit(
     with (
         closing(make_judge(configuration, environ, concurrency)) as judge,
         closing(Target(configuration, environ, concurrency)) as target,
-        Ledger.open(out, deployment, shard) as ledger,
+        Ledger.open(out, configuration, shard) as ledger,
     ):
         notes = Intake(ledger.enqueue, snapshot_id, policy or Policy(), files).read(paths)
-        if ledger.bind("deployment", configuration.fingerprint):
+        if ledger.switch_deployment():
             corpus.withdraw(out)
-            notes.append("The deployment has changed since the last run here, so its decisions are void.")
+            notes.append("The deployment has changed since the last run here, whose decisions do not count for it.")
         run = decide_all(Gate(configuration, target, judge), ledger, concurrency, progress)
         counts = corpus.publish(out, ledger.outcomes(run.unconfirmed), configuration)
     return counts.of_admission(configuration, run.resumed, notes + run.notes)

@@ -29,6 +29,7 @@ LARGEST_REPLY = 32 << 20
 LONGEST_WAIT = 120
 _FAILURES_BEFORE_DOUBT = 8
 _FINISHED = {"stop", "tool_calls", "function_call", "stop_sequence", "eos", "eos_token", "end_turn", "tool_use"}
+_BAD_ARGUMENTS = "Failed to parse tool call arguments"  # llama-server's 500 for a fault in the request
 _FILTERED = re.compile(r'"(content_filter|invalid_prompt|content_policy_violation)"')
 _TOO_LONG = re.compile(
     r"exceed_context_size|context_length_exceeded|maximum context length|(prompt|input) is too long"
@@ -171,7 +172,7 @@ class Client:
             key = f"the key in {quoted(self.key_name)}" if self.key else f"a request without {quoted(self.key_name)}"
             return UndecidedError(Obstacle.UNAUTHORIZED, f"{cause} to {key}")
         said = (text.replace(self.key, "***") if self.key else text)[:1000]
-        if status in (408, 409, 429) or (status >= 500 and status != 501):
+        if status in (408, 409, 429) or (status >= 500 and status != 501 and _BAD_ARGUMENTS not in said):
             if (wait := _retry_after(response.headers)) > LONGEST_WAIT:
                 self.given_up = _PassingError(f"{cause} and asked for a wait of over {LONGEST_WAIT} s", said)
                 return self.given_up.again()

@@ -6,7 +6,7 @@ from typing import Any
 
 import msgspec
 
-from litmus_action.admission import checks
+from litmus_action.admission import checks, ledger
 from litmus_action.admission.configuration import Configuration
 from litmus_action.admission.decisions import Decision
 from litmus_action.admission.sources import numbered_lines, opened
@@ -95,6 +95,9 @@ def _seal(row: Row) -> str:
 
 
 def check(path: Path, configuration: Configuration) -> Counts:
+    if (path / ledger.FILE).exists():
+        cause = "it is the folder of a run, which also holds what was not admitted"
+        raise UnusableInputError(str(path), cause, f"Verify {quoted(path / ADMITTED, 300)}, and tune on that alone.")
     counts = Counts()
     seen: set[str] = set()
     passed_over: list[str] = []

@@ -11,17 +11,17 @@ from typing import Any, NamedTuple
 import msgspec
 from msgspec.structs import replace
 
+from litmus_action.admission.configuration import Configuration
 from litmus_action.admission.decisions import Decision, UndecidedError
 from litmus_action.admission.trajectories import Trajectory
 from litmus_action.loading.files import explained
 from litmus_action.model.admission import Obstacle
-from litmus_action.model.deployment import Deployment
 from litmus_action.model.errors import UnusableInputError
 from litmus_action.model.text import digest, quoted
 
 FILE = "decisions.sqlite"
-FORMAT = "1"
-_FACTS = ("format", "deployment", "marks", "name")  # in the order that a run learns them
+FORMAT = "2"
+_FACTS = ("format", "marks", "name")  # in the order that a run learns them
 
 # A decision is confirmed once the server was seen unchanged after it. Temporary tables vanish with the process.
 _SCHEMA = """
@@ -57,22 +57,22 @@ class Entry(NamedTuple):
 
 
 class Ledger:
-    def __init__(self, database: sqlite3.Connection, deployment: Deployment, shard: Shard) -> None:
-        self.database, self.deployment, self.shard = database, deployment, shard
+    def __init__(self, database: sqlite3.Connection, configuration: Configuration, shard: Shard) -> None:
+        self.database, self.configuration, self.shard = database, configuration, shard
         self.lock = threading.RLock()
         self.queued = self.repeated = 0
         self.cursor = b""
 
     @classmethod
     @contextmanager
-    def open(cls, folder: Path, deployment: Deployment, shard: Shard) -> Iterator["Ledger"]:
+    def open(cls, folder: Path, configuration: Configuration, shard: Shard) -> Iterator["Ledger"]:
         with explained(folder):
             folder.mkdir(parents=True, exist_ok=True)
         path = folder / FILE
         try:
             with closing(sqlite3.connect(path, timeout=1, isolation_level=None, check_same_thread=False)) as database:
                 database.executescript(_SCHEMA)
-                ledger = cls(database, deployment, shard)
+                ledger = cls(database, configuration, shard)
                 ledger.bind("format", FORMAT)
                 try:
                     yield ledger
@@ -88,17 +88,26 @@ class Ledger:
     def bind(self, name: str, value: str) -> bool:
         """Tie the decisions to a fact. If it was something else, they are void and the answer is true."""
         with self.lock:
-            changed = self._run("SELECT value FROM facts WHERE name = ?", name) not in ([], [(value,)])
-            if changed:
+            if changed := self._differs(name, value):
                 self._run("DELETE FROM decisions")
                 for later in _FACTS[_FACTS.index(name) + 1 :]:
                     self._run("DELETE FROM facts WHERE name = ?", later)
             self._run("REPLACE INTO facts VALUES (?, ?)", name, value)
         return changed
 
+    def switch_deployment(self) -> bool:
+        """Whether the last run was for another. Its decisions stay, so that a slip in the policy can be undone."""
+        if changed := self._differs("deployment", self.configuration.fingerprint):
+            self.void_unconfirmed()
+        self._run("REPLACE INTO facts VALUES ('deployment', ?)", self.configuration.fingerprint)
+        return changed
+
+    def _differs(self, name: str, value: str) -> bool:
+        return self._run("SELECT value FROM facts WHERE name = ?", name) not in ([], [(value,)])
+
     def enqueue(self, trajectory: Trajectory, unreadable: UndecidedError | None) -> None:
         prompt = digest(trajectory.messages or trajectory.id, 16)
-        exception = self.deployment.revalidate.get(trajectory.snapshot_id or "")
+        exception = self.configuration.deployment.revalidate.get(trajectory.snapshot_id or "")
         rest = replace(trajectory, messages=[], source=trajectory.source if unreadable else "")
         key = digest([prompt, rest, exception], 16)
         if (name := self._claim(trajectory.id, key)) is None:
@@ -106,6 +115,7 @@ class Ledger:
         elif int(prompt, 16) % self.shard.of == self.shard.number - 1:  # so equal prompts meet in one shard
             place = None if unreadable else _place(trajectory, prompt)
             body = _encode(replace(trajectory, id=name))
+            key = f"{self.configuration.fingerprint} {key}"
             insertion = self.database.execute("INSERT INTO queue VALUES (NULL, ?, ?, ?)", (place, key, body))
             if unreadable:
                 self.note(insertion.lastrowid or 0, Decision.undecided(unreadable))

@@ -60,7 +60,8 @@ class Supplements:
 
     def _lack(self, key: str, path: str) -> None:
         cause = f"the policy's `{key}` names {quoted(path)}, and the measured revision has no such file"
-        self.missing[f"{key} {path}"] = Gap(cause, "Restore the file, or correct its path in the policy.")
+        folder = " For all of a folder, write `FOLDER/**`." if key == "watch" else ""
+        self.missing[f"{key} {path}"] = Gap(cause, f"Restore the file, or correct its path in the policy.{folder}")
 
     def complete(self, run: Measurement) -> None:
         watching.pin(run, self.watched)

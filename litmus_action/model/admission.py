@@ -58,9 +58,15 @@ ADVICE = {
 REMEDIES = {
     Obstacle.WRONG_DEPLOYMENT: "Serve what `[admission]` describes, or correct the policy. Then run the command again.",
     Obstacle.UNAUTHORIZED: "Put a valid key in that variable, and run the command again.",
-    Obstacle.OUTAGE: "Run the command again when the endpoint is well: it resumes. A lower `--concurrency` may help.",
+    Obstacle.OUTAGE: (
+        "Run the command again when the endpoint is well: it resumes. A lower `--concurrency` may help. "
+        "undecided.jsonl has the server's own words."
+    ),
     Obstacle.REJECTED: "undecided.jsonl has the server's own words. docs/admission.md has the keys for each server.",
-    Obstacle.PREAMBLE_UNVERIFIED: "Serve the whole `context_length`, with truncation off and true counts in `usage`.",
+    Obstacle.PREAMBLE_UNVERIFIED: (
+        "Serve the whole `context_length`, with true counts in `usage`. On a server that cuts, as Ollama does, "
+        "take out the prompts that are within 25 tokens of the window, or over it. undecided.jsonl lists them."
+    ),
     Obstacle.JUDGE_FAILED: "Check `[admission.judge]` and its endpoint, and run the command again.",
     Obstacle.CUT_SHORT: "Run the command again. Take out any prompt that leaves no room for a whole reply.",
     Obstacle.BAD_LINE: "Mend or remove those lines, and run the command again. docs/admission.md has the format.",

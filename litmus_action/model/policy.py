@@ -19,7 +19,6 @@ Severity = Literal["critical", "high", "medium", "low"]
 
 GATE_NAME = r"(?!(?i:approved|admit)$)[A-Za-z0-9][A-Za-z0-9_-]{0,39}"  # those two are in the gate's own statuses
 LARGEST_POLICY = 4 << 20
-_SEE_DOCS = "docs/policy.md lists every key and its values."
 
 
 class Declarations(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -99,7 +98,9 @@ def _validate(document: dict[str, Any], file: str) -> Policy:
     try:
         return msgspec.convert(document, Policy)
     except msgspec.ValidationError:
-        raise UnusableInputError(file, "; ".join(_faults(document, Policy)[:5]), _SEE_DOCS) from None
+        faults = _faults(document, Policy)[:5]
+        page = "admission" if "`admission" in faults[0] else "policy"
+        raise UnusableInputError(file, "; ".join(faults), f"docs/{page}.md lists every key and its values.") from None
 
 
 def _as_declared(key: str, value: object) -> object:

@@ -12,6 +12,8 @@ def headline(summary: Summary) -> str:
         return f"{summary.admitted:,} admitted, {summary.quarantined:,} quarantined, {summary.undecided:,} undecided"
     if summary.verdict == "pass":
         return f"{counted(summary.admitted, 'row')} admitted, unaltered, for this deployment"
+    if not summary.total:
+        return "the corpus has no rows"
     return f"{summary.undecided:,} of {counted(summary.total, 'row')} may not be tuned on"
 
 

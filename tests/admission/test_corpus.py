@@ -57,6 +57,11 @@ def test_an_empty_or_missing_corpus_is_not_green(admitted):
     assert verify("nowhere.jsonl").code == 2
 
 
+def test_a_runs_own_folder_is_no_corpus(admitted):
+    ran = verify("out")
+    assert (ran.code, "out/admitted.jsonl" in ran.said) == (2, True)
+
+
 def test_a_row_from_the_first_release_still_verifies():
     deploy("http://127.0.0.1:1/v1")
     assert verify(Path(__file__).with_name("admitted-1.jsonl")).code == 0

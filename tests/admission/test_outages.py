@@ -24,6 +24,7 @@ from tests.real.installs import free_port
         ((200, {"error": {"message": "overloaded"}}), "outage"),
         ((401, {}), "unauthorized"),
         ((404, {}), "rejected"),
+        ((500, {"error": {"message": "Failed to parse tool call arguments as JSON"}}), "rejected"),
         ((307, {}, {"Location": "/elsewhere"}), "rejected"),
         ((400, {"error": {"code": "content_filter"}}), ["filtered"]),
         ((400, {"message": "This model's maximum context length is 9 tokens."}), ["over-budget"]),

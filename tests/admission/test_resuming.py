@@ -55,6 +55,16 @@ def test_a_changed_deployment_voids_the_decisions_and_the_corpus(server, change)
     assert verify().code == 0
 
 
+@pytest.mark.parametrize("slip", [{"model": "depot-agnet"}, {"context_length": 1000}], ids=str)
+def test_undoing_a_slip_in_the_policy_brings_the_decisions_back(server, slip):
+    first = admit(ROWS)
+    deploy(server.endpoint, **slip)
+    admit(ROWS)
+    deploy(server.endpoint)
+    server.chats.clear()
+    assert (admit(ROWS).rows, server.chats) == (first.rows, [])
+
+
 def test_a_new_address_or_exception_voids_nothing_else(server):
     admit(ROWS)
     with Recording() as moved:
