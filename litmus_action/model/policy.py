@@ -72,9 +72,8 @@ class Policy(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
         """This policy with `--declare` values laid over its own."""
         if not declarations:
             return self
-        return replace(
-            self, declare=_validate({"declare": self.declare.given | dict(declarations)}, "--declare").declare
-        )
+        table = self.declare.given | dict(declarations)
+        return replace(self, declare=_validate({"declare": table}, "--declare").declare)
 
 
 _UNREMARKABLE = FamilyPolicy()
