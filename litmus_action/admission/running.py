@@ -1,5 +1,6 @@
 """Working through the queue, many trajectories at once, between two looks at the server."""
 
+import gc
 import threading
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
@@ -42,6 +43,7 @@ def decide_all(gate: Gate, ledger: Ledger, concurrency: int, progress: Progress 
                     if progress:
                         progress(run.done, ledger.queued)
 
+    gc.set_threshold(2000)  # with the rare collections that suit a short command, memory creeps up in a long run
     target.check_before()
     bind("marks", target.served.marks)
     target.on_name = lambda name: bind("name", name)
