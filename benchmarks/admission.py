@@ -109,16 +109,16 @@ SERVERS = {
 }
 
 
-def real_servers(servers=SERVERS):
+def real_servers():
     """The gain is the cached preamble, so it shrinks as prompts and replies grow."""
     rows = []
     try:
         for workload, dialogues in real_workloads():
-            rows.append([workload, *(_on(server, dialogues) for server in servers.values())])
+            rows.append([workload, *(_on(server, dialogues) for server in SERVERS.values())])
     except pytest.skip.Exception as absent:
         print(f"\nAdmission on real servers was not measured in full: {absent}")
     title = "Admission: seconds for a serial uncached loop / for admit, on SmolLM2-135M with one thread and one slot"
-    table(title, ["Trajectories", *servers], rows)
+    table(title, ["Trajectories", *SERVERS], rows)
 
 
 def _on(server, dialogues):

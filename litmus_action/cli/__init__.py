@@ -4,7 +4,6 @@ import argparse
 import atexit
 import gc
 import io
-import os
 import sys
 from collections.abc import Sequence
 from typing import NoReturn
@@ -48,7 +47,6 @@ def main(arguments: Sequence[str] | None = None) -> int:
             stream.reconfigure(errors="replace")
     gc.set_threshold(1_000_000)  # a run makes many small objects and few cycles
     atexit.register(gc.freeze)  # nor is a last collection any use
-    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")  # looking for them is slow, and none is wanted
     try:
         options = parser().parse_args(arguments)
         code: int = options.run(options)

@@ -4,7 +4,6 @@ import difflib
 from contextlib import suppress
 from dataclasses import replace
 
-from msgspec import structs
 from msgspec.structs import replace as amend
 
 from litmus_action.github.state import State
@@ -44,7 +43,7 @@ def judge_unapproved(default: State, own: State, run: Measurement, again: Measur
     policy = own.policy
     with suppress(UnusableInputError):  # an unreadable policy is what this revision repairs
         limits = ("tolerance", "families", "max_error_rate", "waivers")
-        policy = structs.replace(policy, **{name: getattr(default.policy, name) for name in limits})
+        policy = amend(policy, **{name: getattr(default.policy, name) for name in limits})
     report = judge(readable_baseline(default), run, policy, again)
     findings = in_order([*report.findings, unapproved(default, own)])
     return amend(report, verdict="blocked", findings=findings, recheck=[])
